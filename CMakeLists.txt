@@ -1,0 +1,27 @@
+# Inside an ns-3 tree this is an ordinary module.
+if(COMMAND build_lib)
+  find_package(Boost 1.75 QUIET)
+  if(NOT Boost_FOUND)
+    message(WARNING "llm-serving is left out: it needs the headers of Boost 1.75 or later "
+                    "(libboost1.81-dev on Debian 12)")
+    return()
+  endif()
+  include_directories(SYSTEM ${Boost_INCLUDE_DIRS})
+
+  include(cmake/sources.cmake)
+  llm_stamp_versions(${NS3_VER})
+  build_lib(
+    LIBNAME llm-serving
+    SOURCE_FILES ${llm_sources}
+    HEADER_FILES ${llm_headers}
+    LIBRARIES_TO_LINK ${libcore} ${libnetwork} ${libinternet} ${libpoint-to-point}
+    TEST_SOURCES ${llm_test_suites}
+  )
+  return()
+endif()
+
+cmake_minimum_required(VERSION 3.21...3.31)
+include(cmake/sources.cmake)
+project(llm-serving VERSION ${llm_version} LANGUAGES CXX
+        DESCRIPTION "ns-3 module that simulates LLM inference servers and their clients")
+include(cmake/standalone.cmake)

@@ -1,0 +1,51 @@
+# The library, when built against an installed ns-3.
+
+# Lay the public headers out flat under ns3/, as an ns-3 tree does.
+set(llm_include_dir ${PROJECT_BINARY_DIR}/include)
+set(llm_module_header ${llm_include_dir}/ns3/llm-serving-module.h)
+file(GLOB old_links ${llm_include_dir}/ns3/*.h)
+list(REMOVE_ITEM old_links ${llm_module_header})
+if(old_links)
+  file(REMOVE ${old_links})
+endif()
+file(MAKE_DIRECTORY ${llm_include_dir}/ns3)
+set(includes "")
+foreach(header ${llm_headers})
+  get_filename_component(name ${header} NAME)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${llm_include_dir}/ns3/${name} SYMBOLIC)
+  string(APPEND includes "#include \"${name}\"\n")
+endforeach()
+file(CONFIGURE OUTPUT ${llm_module_header} CONTENT "${includes}")
+
+llm_stamp_versions(${ns3_VERSION})
+add_library(llm-serving SHARED ${llm_sources})
+add_library(ns3::llm-serving ALIAS llm-serving)
+set_target_properties(llm-serving PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(llm-serving PUBLIC cxx_std_${CMAKE_CXX_STANDARD})
+target_include_directories(llm-serving PUBLIC $<BUILD_INTERFACE:${llm_include_dir}>)
+target_link_libraries(llm-serving PUBLIC ${ns3_prefix}core ${ns3_prefix}network ${ns3_prefix}internet
+                                         ${ns3_prefix}point-to-point PRIVATE Boost::headers)
+target_precompile_headers(llm-serving PRIVATE <ns3/core-module.h> <ns3/application.h> <ns3/socket.h>
+                          <algorithm> <deque> <functional> <memory> <optional> <unordered_map> <variant>)
+
+# This compiles several times faster from scratch, and lets the files of a folder inline each
+# other. Names in their anonymous namespaces must therefore differ.
+if(LLM_SERVING_UNITY)
+  foreach(source ${llm_sources})
+    get_filename_component(folder ${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_source_files_properties(model/llm-json.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(llm-serving PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(llm-serving PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # Calls within the library are direct and can be inlined.
+  target_compile_options(llm-serving PRIVATE -fno-semantic-interposition -fno-plt)
+  target_link_options(llm-serving PRIVATE -Wl,-Bsymbolic-functions)
+  # A script may name our types in strings alone.
+  target_link_options(llm-serving INTERFACE -Wl,--no-as-needed)
+endif()

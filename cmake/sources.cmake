@@ -1,0 +1,42 @@
+# The version and the one list of sources, for both kinds of build.
+set(llm_version 0.1.0)
+
+file(GLOB_RECURSE llm_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     model/*.cc helper/*.cc)
+file(GLOB llm_test_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     test/*-test-suite.cc)
+
+# Tells model/llm-version.cc what it is built from.
+function(llm_stamp_versions ns3_version)
+  set_source_files_properties(
+    model/llm-version.cc PROPERTIES COMPILE_DEFINITIONS
+    "LLM_SERVING_VERSION=\"${llm_version}\";LLM_NS3_VERSION=\"${ns3_version}\"")
+endfunction()
+
+# Installed headers are a promise to users: add one only if scripts need it.
+set(llm_headers
+    helper/llm-calibration-helper.h
+    helper/llm-client-helper.h
+    helper/llm-experiment-helper.h
+    helper/llm-router-helper.h
+    helper/llm-server-helper.h
+    helper/llm-stats-helper.h
+    helper/llm-topology-helper.h
+    model/engine/cost/llm-cost-model.h
+    model/engine/llm-engine.h
+    model/engine/llm-queue-order.h
+    model/engine/llm-scheduler.h
+    model/engine/llm-sequence.h
+    model/llm-error.h
+    model/llm-outcome.h
+    model/llm-request.h
+    model/network/llm-client.h
+    model/network/llm-router.h
+    model/network/llm-routing.h
+    model/network/llm-server.h
+    model/stats/llm-summary.h
+    model/workload/llm-paced-workload.h
+    model/workload/llm-synthetic-workload.h
+    model/workload/llm-trace-workload.h
+    model/workload/llm-workload.h
+)
