@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-outcome.h"
+
+namespace ns3
+{
+
+const char*
+ToString(LlmStatus status)
+{
+    switch (status)
+    {
+    case LlmStatus::COMPLETED:
+        return "completed";
+    case LlmStatus::REJECTED:
+        return "rejected";
+    case LlmStatus::FAILED:
+        return "failed";
+    case LlmStatus::UNFINISHED:
+        break;
+    }
+    return "unfinished";
+}
+
+void
+LlmServerOutcome::MergePrefill(const LlmServerOutcome& prefill)
+{
+    prefillServer = prefill.prefillServer;
+    arrived = prefill.arrived;
+    scheduled = prefill.scheduled;
+    cachedTokens = prefill.cachedTokens;
+    preemptions += prefill.preemptions;
+    // Set only if the prefill server's token went to the client.
+    if (prefill.firstToken)
+    {
+        firstToken = prefill.firstToken;
+    }
+}
+
+} // namespace ns3

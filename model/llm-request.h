@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_REQUEST_H
+#define LLM_REQUEST_H
+
+#include "ns3/nstime.h"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ns3
+{
+
+/**
+ * @ingroup llm-serving
+ * A run of tokens with a name. Two requests share a prefix as far as their segments' ids agree.
+ */
+struct LlmSegment
+{
+    uint64_t id{0};     //!< Names the text, given the segments before it
+    uint32_t tokens{0}; //!< Its length
+};
+
+/**
+ * @ingroup llm-serving
+ * Limits that a request must meet, at the client, to count towards goodput.
+ */
+struct LlmSlo
+{
+    std::optional<Time> ttft; //!< Time to first token
+    std::optional<Time> tpot; //!< Time per output token after the first
+    std::optional<Time> e2el; //!< End-to-end latency
+
+    /**
+     * @param text such as "ttft:500ms,tpot:50ms"; empty for no limit
+     * @return the limits; throws LlmError on bad text
+     */
+    static LlmSlo Parse(const std::string& text);
+
+    /// @return whether any limit is set
+    bool IsSet() const;
+};
+
+/**
+ * @ingroup llm-serving
+ * A kind of traffic that results report separately.
+ */
+struct LlmRequestClass
+{
+    std::string name; //!< As shown in results
+    LlmSlo slo;       //!< If set, replaces the run's limits
+};
+
+/**
+ * @ingroup llm-serving
+ * What is asked of a server.
+ */
+struct LlmRequest
+{
+    /// The most tokens in a prompt, and in a reply
+    static constexpr uint32_t MAX_TOKENS = 100'000'000;
+
+    uint32_t promptTokens{1}; //!< Length of the prompt
+    uint32_t outputTokens{1}; //!< True length of the reply, which schedulers do not see
+    uint32_t maxTokens{0};    //!< The limit that the request declares; 0 means outputTokens
+    int32_t priority{0};      //!< Smaller is more urgent
+    uint32_t client{0};       //!< Who asks
+
+    /// Names the text from the prompt's start, and may run on into the reply. The rest is unique.
+    std::vector<LlmSegment> segments;
+
+    /// Tells apart all requests and retries of a run. Set by LlmClient.
+    uint64_t uid{0};
+
+    // The rest stays at the client.
+    Time sendTime;                                       //!< When the client wants to send
+    uint64_t index{0};                                   //!< Position in the workload, from 0
+    std::string id;                                      //!< Name in results; if empty, the index
+    std::shared_ptr<const LlmRequestClass> requestClass; //!< May be null
+    std::optional<uint64_t> conversation;                //!< The conversation that it belongs to
+    uint32_t turn{0};                                    //!< Position in the conversation, from 0
+    uint32_t attempt{1}; //!< 1 for a first try, 2 and up for retries
+
+    /// @return the declared limit on the reply's length
+    uint32_t GetMaxTokens() const
+    {
+        return maxTokens > 0 ? maxTokens : outputTokens;
+    }
+
+    /// Signature of a trace source that reports a stage of a request.
+    using TracedCallback = void (*)(const LlmRequest& request);
+
+    /// Signature of a trace source that reports new tokens of a request.
+    using TokensTracedCallback = void (*)(const LlmRequest& request, uint32_t count);
+};
+
+} // namespace ns3
+
+#endif // LLM_REQUEST_H

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_TEXT_H
+#define LLM_TEXT_H
+
+#include "ns3/data-rate.h"
+#include "ns3/nstime.h"
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Strict readers of values given as text; ns-3's own take "12 ms" as 12 s and "1e6" as 1.
+// Each throws an LlmError that begins with `what`, the name of the flag, attribute or field.
+namespace ns3::llm
+{
+
+/// The text without white space at its ends.
+std::string_view Trim(std::string_view text);
+
+/// The trimmed parts between separators; none for blank text.
+std::vector<std::string> Split(std::string_view text, char separator);
+
+/// A finite number.
+double ParseNumber(std::string_view text, const std::string& what);
+
+/// A whole number from 0 to `max`; "1e6" and "512.0" are whole.
+uint64_t ParseCount(std::string_view text,
+                    const std::string& what,
+                    uint64_t max = std::numeric_limits<uint64_t>::max());
+
+/// A time of 0 or more with a unit ("0" needs none), in seconds and not rounded.
+double ParseSeconds(std::string_view text, const std::string& what);
+
+/// As ParseSeconds, but refuses a time that the simulator's clock cannot hold.
+Time ParseTime(std::string_view text, const std::string& what);
+
+/// A rate above 0 with one of ns-3's units.
+DataRate ParseRate(std::string_view text, const std::string& what);
+
+} // namespace ns3::llm
+
+#endif // LLM_TEXT_H

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-pacing.h"
+
+#include "llm-arrival-process.h"
+#include "llm-feed.h"
+#include "llm-streams.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+void
+Require(bool holds, const std::string& message)
+{
+    if (!holds)
+    {
+        throw LlmError(message);
+    }
+}
+
+/// Gives another source's conversations their start and their pauses.
+class PacedSource : public ConversationSource
+{
+  public:
+    PacedSource(Traffic traffic, const Pacing& pacing, Streams& streams)
+        : m_source(std::move(traffic.source))
+    {
+        if (pacing.HasPattern() && pacing.concurrency == 0)
+        {
+            m_arrivals.emplace(pacing, traffic.clients, streams, traffic.classIndex);
+        }
+        if (pacing.thinkTime.IsSet())
+        {
+            m_think = Variable::ForTime(pacing.thinkTime, "--thinkTime");
+            streams.Add(m_think->GetRandom(), traffic.classIndex, Streams::THINK_TIME);
+        }
+    }
+
+    bool Next(Conversation& conversation) override
+    {
+        ArrivalProcess::Arrival arrival;
+        if ((m_arrivals && !m_arrivals->Next(arrival)) || !m_source->Next(conversation))
+        {
+            return false;
+        }
+        if (m_arrivals)
+        {
+            auto& request = conversation.first.request;
+            request.sendTime = NanoSeconds(arrival.nanoseconds);
+            request.client = arrival.client.value_or(request.client);
+        }
+        if (m_think)
+        {
+            conversation.first.think = DrawThinkTime();
+            for (auto& turn : conversation.later)
+            {
+                turn.think = DrawThinkTime();
+            }
+        }
+        return true;
+    }
+
+  private:
+    Time DrawThinkTime() const
+    {
+        return NanoSeconds(static_cast<int64_t>(m_think->DrawNanoseconds()));
+    }
+
+    std::unique_ptr<ConversationSource> m_source;
+    std::optional<ArrivalProcess> m_arrivals;
+    std::optional<Variable> m_think;
+};
+
+std::string
+DescribeArrivals(const Pacing& pacing)
+{
+    if (std::isinf(pacing.rate))
+    {
+        return "all at once";
+    }
+    std::string text =
+        pacing.burstiness == 1 ? "Poisson" : "gamma (burstiness " + ToText(pacing.burstiness) + ")";
+    if (pacing.interArrival.IsSet())
+    {
+        text = "gaps of " + pacing.interArrival.text;
+    }
+    else if (pacing.rateSchedule.empty())
+    {
+        text += " at " + ToText(pacing.rate * pacing.share) + "/s";
+    }
+    else
+    {
+        text += " at " + (pacing.share == 1 ? "" : ToText(pacing.share) + " of ") + "the rates " +
+                pacing.rateSchedule;
+    }
+    if (pacing.perClient)
+    {
+        text += ", drawn per client";
+    }
+    if (pacing.onTime.IsSet())
+    {
+        text += " while on (on " + pacing.onTime.text + ", off " + pacing.offTime.text +
+                (pacing.syncBursts ? ", all clients together)" : ", each client apart)");
+    }
+    return text;
+}
+
+} // namespace
+
+bool
+Pacing::HasPattern() const
+{
+    return rate != 0 || !rateSchedule.empty() || interArrival.IsSet() || concurrency > 0;
+}
+
+Pacing
+Pacing::WithoutPatternAndCount() const
+{
+    auto rest = *this;
+    rest.rate = 0;
+    rest.rateSchedule.clear();
+    rest.interArrival = {};
+    rest.concurrency = 0;
+    rest.numRequests = 0;
+    return rest;
+}
+
+void
+Pacing::Check(bool hasConversations) const
+{
+    const bool gamma = rate != 0 || !rateSchedule.empty();
+    const bool gaps = (gamma && !std::isinf(rate)) || interArrival.IsSet();
+    const std::initializer_list<bool> patterns{rate != 0,
+                                               !rateSchedule.empty(),
+                                               interArrival.IsSet(),
+                                               concurrency > 0};
+    Require(std::count(patterns.begin(), patterns.end(), true) <= 1,
+            "give only one of --rate, --rateSchedule, --interArrival and --concurrency");
+    Require(rate >= 0, "--rate must be above 0, not " + ToText(rate));
+    Require(burstiness >= 1e-3 && burstiness <= 1e9,
+            "--burstiness must be from 0.001 to 1e9, not " + ToText(burstiness));
+    Require(burstiness == 1 || gamma, "--burstiness needs --rate or --rateSchedule");
+    Require(onTime.IsSet() == offTime.IsSet(), "give both --onTime and --offTime, or neither");
+    Require(gaps || (!onTime.IsSet() && !perClient),
+            "--onTime and --perClient need a finite --rate, --rateSchedule or --interArrival");
+    Require(!syncBursts || onTime.IsSet(), "--syncBursts needs --onTime and --offTime");
+    Require(!thinkTime.IsSet() || concurrency > 0 || hasConversations,
+            "--thinkTime needs --concurrency or --turns");
+    Require(concurrency <= ClosedLoop::MAX_USERS,
+            "--concurrency may be at most " + std::to_string(ClosedLoop::MAX_USERS));
+    Require(!duration.IsStrictlyNegative(), "--duration must not be negative");
+    Require(maxTokens <= LlmRequest::MAX_TOKENS,
+            "--maxTokens may be at most " + std::to_string(LlmRequest::MAX_TOKENS));
+}
+
+uint32_t
+Pacing::GetOutputClip() const
+{
+    return maxOutputTokens > 0 && maxTokens > 0 ? std::min(maxOutputTokens, maxTokens)
+                                                : std::max(maxOutputTokens, maxTokens);
+}
+
+void
+Pacing::LimitOutput(LlmRequest& request) const
+{
+    if (const auto clip = GetOutputClip(); clip > 0)
+    {
+        request.outputTokens = std::min(request.outputTokens, clip);
+        request.maxTokens = maxTokens > 0 ? maxTokens : std::min(request.maxTokens, clip);
+    }
+}
+
+std::string
+AddPaced(Feed& feed, Traffic traffic, const Pacing& pacing, Streams& streams)
+{
+    pacing.Check(traffic.hasConversations);
+    Feed::Lane lane;
+    lane.durationNs = pacing.duration.GetNanoSeconds();
+    lane.requestLimit = pacing.numRequests;
+    lane.hasConversations = traffic.hasConversations;
+    std::string text;
+    if (pacing.concurrency > 0)
+    {
+        lane.loop = ClosedLoop{pacing.concurrency, traffic.clients, lane.durationNs};
+        text = "closed loop of " + std::to_string(pacing.concurrency);
+    }
+    else
+    {
+        text = pacing.HasPattern() ? DescribeArrivals(pacing) : "at their own times";
+    }
+    if (pacing.thinkTime.IsSet())
+    {
+        text += ", think time " + pacing.thinkTime.text;
+    }
+    if (lane.durationNs > 0)
+    {
+        text += ", for " + ToText(pacing.duration.GetSeconds()) + " s";
+    }
+    if (pacing.GetOutputClip() > 0)
+    {
+        text += ", replies cut to " + std::to_string(pacing.GetOutputClip());
+    }
+    lane.source = std::make_unique<PacedSource>(std::move(traffic), pacing, streams);
+    feed.Add(std::move(lane));
+    return text;
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-trace-workload.h"
+
+#include "llm-feed.h"
+#include "llm-pacing.h"
+#include "llm-setting.h"
+#include "trace/llm-trace-scan.h"
+#include "trace/llm-trace-source.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iomanip>
+#include <sstream>
+#include <tuple>
+
+namespace ns3
+{
+
+namespace llm
+{
+
+/// The attributes of LlmTraceWorkload.
+struct TraceReplay
+{
+    std::string path;
+    std::string columns;
+    std::string timeUnit;
+    std::string dateOrder;
+    std::string decimalMark;
+    uint32_t blockSize{0};
+    double timeScale{1};
+    Time windowStart;
+    Time windowEnd;
+    bool inUse{false};
+
+    std::shared_ptr<const TraceScan> scan;
+    std::tuple<std::string, std::string, std::string, std::string, std::string, uint32_t> scanned;
+
+    bool HasWindow() const
+    {
+        return !windowStart.IsZero() || !windowEnd.IsZero();
+    }
+};
+
+} // namespace llm
+
+NS_OBJECT_ENSURE_REGISTERED(LlmTraceWorkload);
+
+namespace
+{
+
+/// Scans the file, unless that has been done with the same settings.
+const llm::TraceScan&
+Scan(llm::TraceReplay& replay)
+{
+    const auto settings = std::tie(replay.path,
+                                   replay.columns,
+                                   replay.timeUnit,
+                                   replay.dateOrder,
+                                   replay.decimalMark,
+                                   replay.blockSize);
+    if (replay.path.empty())
+    {
+        throw LlmError("LlmTraceWorkload needs a File (--trace)");
+    }
+    if (!replay.scan || replay.scanned != settings)
+    {
+        llm::TraceFile file{replay.path, [path = replay.path] { return llm::ReadFile(path); }, {}};
+        file.options.SetColumns(replay.columns);
+        file.options.SetTimeUnit(replay.timeUnit);
+        file.options.SetDateOrder(replay.dateOrder);
+        file.options.SetDecimalMark(replay.decimalMark);
+        file.options.blockSize = replay.blockSize;
+        replay.scan = std::make_shared<llm::TraceScan>(llm::TraceScan::Run(file));
+        replay.scanned = settings;
+    }
+    return *replay.scan;
+}
+
+void
+CheckSettings(const llm::TraceReplay& replay, const llm::TraceScan& scan, const llm::Pacing& pacing)
+{
+    const bool hasLoops = !scan.exportHeader.loops.empty();
+    const bool hasTimes = !scan.timeUnit.empty();
+    const bool scales = replay.timeScale != 1;
+    if (!hasTimes && !hasLoops && !pacing.HasPattern())
+    {
+        throw LlmError(replay.path + " has lengths and no times: give --rate or --concurrency, or "
+                                     "name the times with --traceColumns=arrival:NAME");
+    }
+    if ((!hasTimes || hasLoops) && (scales || replay.HasWindow()))
+    {
+        throw LlmError(
+            "--timeScale, --traceStart and --traceEnd need a time for every request, which " +
+            replay.path + " does not have");
+    }
+    if (scales && pacing.HasPattern())
+    {
+        throw LlmError("--timeScale has no effect when a rate, gaps or a closed loop replace the "
+                       "trace's times");
+    }
+    if (replay.timeScale <= 0 ||
+        static_cast<double>(scan.lastNs - scan.firstNs) * replay.timeScale > llm::MAX_NANOSECONDS ||
+        (scan.layout.origin == llm::TraceLayout::Origin::EXPORT &&
+         static_cast<double>(scan.lastNs) * replay.timeScale > llm::MAX_NANOSECONDS))
+    {
+        throw LlmError("--timeScale must be above 0, and keep the trace within 31 years");
+    }
+    if (replay.windowStart.IsStrictlyNegative() ||
+        (!replay.windowEnd.IsZero() && replay.windowEnd <= replay.windowStart))
+    {
+        throw LlmError("--traceStart must not be negative, and --traceEnd must be after it");
+    }
+    if (std::error_code ignored;
+        std::filesystem::equivalent(replay.path, pacing.exportPath, ignored))
+    {
+        throw LlmError("--export would overwrite the trace " + replay.path);
+    }
+}
+
+void
+WarnOfOddities(const llm::TraceScan& scan, uint32_t clients)
+{
+    const auto warn = [&scan](bool due, const std::string& text) {
+        if (due)
+        {
+            LlmWarn(scan.file.name + ": " + text);
+        }
+    };
+    const auto rows = [](uint64_t count) {
+        return std::to_string(count) + (count == 1 ? " row" : " rows");
+    };
+    const auto& odd = scan.oddities;
+    warn(odd.noOutput > 0, "skipped " + rows(odd.noOutput) + " with zero output tokens");
+    warn(odd.retries > 0, "skipped " + rows(odd.retries) + " of retries; clients make their own");
+    warn(odd.noPrompt > 0, "raised the prompt from 0 tokens to 1 in " + rows(odd.noPrompt));
+    warn(odd.fewIds > 0,
+         "the ids cover only part of the prompt in " + rows(odd.fewIds) +
+             ", and the rest is never shared; check --traceBlockSize");
+    warn(scan.layout.timeUnitAssumed && scan.timeUnit != "dates",
+         "it has Mooncake's keys but no hash_ids, so its times are read as milliseconds; "
+         "--traceTimeUnit settles this");
+    warn(scan.clients > clients,
+         "it has " + std::to_string(scan.clients) + " clients and the run " +
+             std::to_string(clients) + ", so they share; see --clients");
+}
+
+std::string
+FormatSeconds(int64_t nanoseconds)
+{
+    constexpr int64_t SECOND = 1'000'000'000;
+    std::ostringstream stream;
+    stream << nanoseconds / SECOND << '.' << std::setw(9) << std::setfill('0')
+           << nanoseconds % SECOND;
+    auto text = stream.str();
+    text.erase(text.find_last_not_of('0') + 1);
+    return text.substr(0, text.size() - (text.back() == '.' ? 1 : 0)) + " s";
+}
+
+std::string
+Describe(const llm::TraceReplay& replay, const llm::TraceScan& scan)
+{
+    auto text = replay.path + ": " + scan.layout.format + " format, " +
+                std::to_string(scan.requests) + " requests";
+    if (const auto skipped = scan.oddities.noOutput + scan.oddities.retries; skipped > 0)
+    {
+        text += " in " + std::to_string(scan.requests + skipped) + " rows";
+    }
+    text += scan.timeUnit.empty()
+                ? ", no times"
+                : ", times " + (scan.timeUnit == "dates" ? "as dates" : "in " + scan.timeUnit) +
+                      ", span " + FormatSeconds(scan.lastNs - scan.firstNs);
+    text += scan.sorted ? "" : ", put in order";
+    text += scan.layout.blockSize > 0 ? ", blocks of " + std::to_string(scan.layout.blockSize) : "";
+    text += scan.clientsRenumbered
+                ? ", " + std::to_string(scan.clients) + " clients numbered by name"
+                : "";
+    text += "; ";
+    if (replay.HasWindow())
+    {
+        text += "from " + FormatSeconds(replay.windowStart.GetNanoSeconds()) + " to " +
+                (replay.windowEnd.IsZero() ? "the end"
+                                           : FormatSeconds(replay.windowEnd.GetNanoSeconds())) +
+                ", ";
+    }
+    return replay.timeScale == 1
+               ? text
+               : text + "times multiplied by " + llm::ToText(replay.timeScale) + ", ";
+}
+
+/// Adds the closed loops of an export.
+void
+AddLoops(llm::Feed& feed,
+         const llm::TraceReplay& replay,
+         llm::TraceSelection selection,
+         const llm::Pacing& pacing)
+{
+    selection.loop = 0;
+    for (auto loop : replay.scan->exportHeader.loops)
+    {
+        if (loop.clients.first + loop.clients.count > selection.clients)
+        {
+            loop.clients = {0, selection.clients};
+        }
+        if (const auto limit = pacing.duration.GetNanoSeconds(); limit > 0)
+        {
+            loop.durationNs = loop.durationNs > 0 ? std::min(loop.durationNs, limit) : limit;
+        }
+        feed.Add({std::make_unique<llm::TraceSource>(replay.scan, selection, pacing),
+                  loop,
+                  loop.durationNs,
+                  0,
+                  replay.scan->hasConversations});
+        ++*selection.loop;
+    }
+}
+
+} // namespace
+
+TypeId
+LlmTraceWorkload::GetTypeId()
+{
+    using llm::TraceReplay;
+    const llm::SettingAccessors setting(&LlmTraceWorkload::m_replay);
+    static TypeId tid =
+        TypeId("ns3::LlmTraceWorkload")
+            .SetParent<LlmPacedWorkload>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<LlmTraceWorkload>()
+            .AddAttribute("File",
+                          "The trace: CSV or JSON Lines, plain or gzipped.",
+                          StringValue(""),
+                          setting(&TraceReplay::path),
+                          MakeStringChecker())
+            .AddAttribute(
+                "BlockSize",
+                "Tokens for each of a row's hash_ids. 0: the format's (Mooncake 512, Bailian 16).",
+                UintegerValue(0),
+                setting(&TraceReplay::blockSize),
+                MakeUintegerChecker<uint32_t>())
+            .AddAttribute("TimeScale",
+                          "Multiplies the times of arrival: 0.5 doubles the rate.",
+                          DoubleValue(1),
+                          setting(&TraceReplay::timeScale),
+                          MakeDoubleChecker<double>())
+            .AddAttribute("WindowStart",
+                          "Requests before this time are left out. It counts from the trace's "
+                          "first request, before TimeScale.",
+                          TimeValue(Time()),
+                          setting(&TraceReplay::windowStart),
+                          MakeTimeChecker())
+            .AddAttribute("WindowEnd",
+                          "Requests at or after this time are left out. 0: none are.",
+                          TimeValue(Time()),
+                          setting(&TraceReplay::windowEnd),
+                          MakeTimeChecker())
+            .AddAttribute("Columns",
+                          "Where the fields are in a file of no known format, such as "
+                          "arrival:ts,prompt_tokens:in,output_tokens:out.",
+                          StringValue(""),
+                          setting(&TraceReplay::columns),
+                          MakeStringChecker())
+            .AddAttribute("TimeUnit",
+                          "s, ms, us or ns. Empty: what the format or the column's name says.",
+                          StringValue(""),
+                          setting(&TraceReplay::timeUnit),
+                          MakeStringChecker())
+            .AddAttribute(
+                "DateOrder",
+                "dmy, mdy or ymd, for dates such as 01/02/2024. Empty: what the file shows.",
+                StringValue(""),
+                setting(&TraceReplay::dateOrder),
+                MakeStringChecker())
+            .AddAttribute("DecimalMark",
+                          "point or comma; the other may then separate thousands. Empty: what the "
+                          "file shows.",
+                          StringValue(""),
+                          setting(&TraceReplay::decimalMark),
+                          MakeStringChecker());
+    return tid;
+}
+
+LlmTraceWorkload::LlmTraceWorkload()
+    : m_replay(std::make_unique<llm::TraceReplay>())
+{
+}
+
+LlmTraceWorkload::~LlmTraceWorkload() = default;
+
+LlmTraceWorkload::Info
+LlmTraceWorkload::GetInfo()
+{
+    const auto& scan = Scan(*m_replay);
+    return {scan.layout.format,
+            scan.timeUnit,
+            scan.requests,
+            scan.oddities.noOutput + scan.oddities.retries,
+            scan.promptTokens,
+            scan.outputTokens,
+            NanoSeconds(scan.lastNs - scan.firstNs),
+            scan.clients};
+}
+
+std::string
+LlmTraceWorkload::AddSources(llm::Feed& feed, uint32_t clients)
+{
+    auto& replay = *m_replay;
+    const auto& pacing = *m_pacing;
+    const auto& scan = Scan(replay);
+    CheckSettings(replay, scan, pacing);
+    WarnOfOddities(scan, clients);
+
+    llm::TraceSelection selection;
+    selection.startNs = replay.windowStart.GetNanoSeconds();
+    selection.endNs =
+        replay.windowEnd.IsZero() ? selection.endNs : replay.windowEnd.GetNanoSeconds();
+    selection.timeScale = replay.timeScale;
+    selection.clients = clients;
+    selection.allRows = scan.exportHeader.loops.empty() || pacing.HasPattern();
+    auto source = std::make_unique<llm::TraceSource>(replay.scan, selection, pacing);
+    if (selection.allRows && source->IsEmpty())
+    {
+        throw LlmError("no request of " + replay.path +
+                       " lies between --traceStart and --traceEnd; it spans " +
+                       FormatSeconds(scan.lastNs - scan.firstNs));
+    }
+    if (!selection.allRows)
+    {
+        if (pacing.thinkTime.IsSet())
+        {
+            throw LlmError("an export's closed loops have their think times; give --concurrency "
+                           "with --thinkTime");
+        }
+        AddLoops(feed, replay, selection, pacing);
+    }
+    auto description = Describe(replay, scan);
+    description += selection.allRows ? "" : "in their closed loops or ";
+    if (pacing.numRequests > 0 && pacing.numRequests < scan.requests)
+    {
+        description += "the first " + std::to_string(pacing.numRequests) + ", ";
+    }
+    description += llm::AddPaced(feed,
+                                 {std::move(source), scan.hasConversations, {0, clients}, 0},
+                                 pacing,
+                                 *m_streams);
+    if (!replay.HasWindow() && pacing.duration.IsZero() && pacing.rateSchedule.empty())
+    {
+        feed.SetRequestCount(pacing.numRequests > 0 ? std::min(pacing.numRequests, scan.requests)
+                                                    : scan.requests);
+    }
+    replay.inUse = true;
+    return description;
+}
+
+} // namespace ns3

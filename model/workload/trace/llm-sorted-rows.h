@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_SORTED_ROWS_H
+#define LLM_SORTED_ROWS_H
+
+#include "llm-row-reader.h"
+#include "llm-trace-scan.h"
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Reads a scanned trace in order of time. It holds back only the rows that a later one could
+/// still overtake: none of a sorted file, and all of a shuffled one.
+class SortedRows
+{
+  public:
+    explicit SortedRows(std::shared_ptr<const TraceScan> scan);
+
+    /// Overwrites the row; false at the end.
+    bool Next(TraceRow& row);
+
+  private:
+    bool Read(TraceRow& row);
+
+    std::shared_ptr<const TraceScan> m_scan;
+    RowReader m_reader;
+    std::vector<TraceRow> m_held; //!< A heap with the earliest on top
+    int64_t m_latestNs;
+    uint64_t m_rows{0};
+    bool m_ended{false};
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_SORTED_ROWS_H

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_TRACE_OPTIONS_H
+#define LLM_TRACE_OPTIONS_H
+
+#include "llm-date-reader.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace ns3::llm
+{
+
+/// What a column of a trace may hold.
+enum TraceField : uint8_t
+{
+    ARRIVAL,
+    PROMPT_TOKENS,
+    OUTPUT_TOKENS,
+    MAX_TOKENS,
+    REQUEST_ID,
+    CLIENT,
+    PRIORITY,
+    CLASS_NAME,
+    HASH_IDS,
+    TOKEN_IDS,
+    // Only in files of our own, unless the user maps them.
+    CONVERSATION,
+    TURN,
+    ATTEMPT,
+    INDEX,
+    // Only in exports.
+    SLO,
+    THINK_NS,
+    LOOP,
+    FOLLOWS,
+    SEGMENT_IDS,
+    SEGMENT_TOKENS,
+    TRACE_FIELDS,
+};
+
+/// Each field's name in our own formats and in the Columns attribute.
+extern const std::array<const char*, TRACE_FIELDS> g_traceFieldNames;
+
+/// What the user says about a file. What is left unsaid comes from its content.
+struct TraceOptions
+{
+    /// The label of each field's column; an empty one means that there is none.
+    std::array<std::optional<std::string>, TRACE_FIELDS> columns;
+    std::optional<int> timeShift; //!< The unit of time, as a power of ten of nanoseconds
+    DateOrder dateOrder{DateOrder::UNKNOWN};
+    char decimalMark{0};
+    uint32_t blockSize{0};
+
+    // Each takes an attribute's text, which may be empty, and throws LlmError.
+    void SetColumns(const std::string& text);
+    void SetTimeUnit(const std::string& text);
+    void SetDateOrder(const std::string& text);
+    void SetDecimalMark(const std::string& text);
+};
+
+/// The power of ten of nanoseconds for a lower-case word such as "ms" or "seconds".
+std::optional<int> FindTimeUnit(const std::string& word);
+
+/// "s", "ms", "us" or "ns".
+const char* NameTimeUnit(int shift);
+
+} // namespace ns3::llm
+
+#endif // LLM_TRACE_OPTIONS_H

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_TRACE_SCAN_H
+#define LLM_TRACE_SCAN_H
+
+#include "llm-row-reader.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// What one pass over a whole trace has found. Every fault of the file shows here, before a run.
+struct TraceScan
+{
+    TraceFile file; //!< With what the pass has settled added to its options
+    TraceLayout layout;
+    ExportHeader exportHeader;
+    std::string timeUnit;
+    uint64_t requests{0};
+    uint64_t promptTokens{0};
+    uint64_t outputTokens{0};
+    RowReader::Oddities oddities;
+    bool hasConversations{false};
+
+    int64_t firstNs{0};
+    int64_t lastNs{0};
+    bool sorted{true};
+    int64_t latenessNs{0}; //!< The most that a row's time lies before that of an earlier row
+
+    std::vector<uint32_t> clientNumbers; //!< For each TraceRow::clientName
+    bool clientsRenumbered{false};
+    uint32_t clients{0}; //!< The highest of those numbers, plus 1
+
+    /// Throws LlmError.
+    static TraceScan Run(const TraceFile& file);
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_TRACE_SCAN_H
