@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-calibration.h"
+
+#include "llm-json-file.h"
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <iomanip>
+#include <sstream>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr uint32_t FORMAT_VERSION = 1;
+
+} // namespace
+
+Calibration
+Calibration::Load(const std::string& path)
+{
+    const JsonFile file(path);
+    if (const auto version = file.GetPositiveCount("format_version"); version != FORMAT_VERSION)
+    {
+        file.Refuse("format_version",
+                    "is " + std::to_string(version) + ", and this release reads only " +
+                        std::to_string(FORMAT_VERSION));
+    }
+    Calibration calibration;
+    calibration.scale = file.FindNumber("scale").value_or(0);
+    if (calibration.scale <= 0)
+    {
+        file.Refuse("scale", "must be a number above 0; is this a file of llm-calibrate?");
+    }
+    calibration.costModel = file.FindText("cost_model").value_or("");
+    if (calibration.costModel.empty())
+    {
+        file.Refuse("cost_model", "is missing");
+    }
+    calibration.command = file.FindText("command").value_or("");
+    return calibration;
+}
+
+std::string
+Calibration::ToJson() const
+{
+    std::ostringstream text;
+    text << "{\n  \"format_version\": " << FORMAT_VERSION
+         << ",\n  \"cost_model\": " << boost::json::serialize(boost::json::value(costModel.c_str()))
+         << ",\n  \"scale\": " << std::setprecision(9) << scale
+         << ",\n  \"command\": " << boost::json::serialize(boost::json::value(command.c_str()))
+         << "\n}\n";
+    return text.str();
+}
+
+std::string
+Calibration::Identify(const std::string& description)
+{
+    return description.substr(0, description.rfind(';'));
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "ns3/llm-cost-model.h"
+
+#include "llm-calibration.h"
+
+#include "ns3/double.h"
+#include "ns3/llm-error.h"
+#include "ns3/string.h"
+
+#include <sstream>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmCostModel);
+
+namespace
+{
+
+[[noreturn]] void
+RefuseStep(const LlmStepWork& work, double seconds)
+{
+    std::ostringstream text;
+    text << "the cost model gives a step of " << work.prefillTokens << " prompt tokens and "
+         << work.decodes << " decodes " << (seconds < 1 ? "no duration" : "an impossible duration")
+         << " (" << seconds << " s); a step must last from 1 ns to 1e8 s";
+    throw LlmError(text.str());
+}
+
+} // namespace
+
+TypeId
+LlmCostModel::GetTypeId()
+{
+    static TypeId tid = TypeId("ns3::LlmCostModel")
+                            .SetParent<Object>()
+                            .SetGroupName("LlmServing")
+                            .AddAttribute("Scale",
+                                          "Multiplies the duration of every step.",
+                                          DoubleValue(1),
+                                          MakeDoubleAccessor(&LlmCostModel::m_scale),
+                                          MakeDoubleChecker<double>())
+                            .AddAttribute("Calibration",
+                                          "A file written by llm-calibrate for this very cost "
+                                          "model. Its scale applies as well as Scale.",
+                                          StringValue(""),
+                                          MakeStringAccessor(&LlmCostModel::m_calibration),
+                                          MakeStringChecker());
+    return tid;
+}
+
+void
+LlmCostModel::DoInitialize()
+{
+    if (m_scale <= 0)
+    {
+        throw LlmError(
+            "the cost model's Scale (--costScale) must be above 0, or a step has no duration");
+    }
+    if (!m_calibration.empty())
+    {
+        const auto calibration = llm::Calibration::Load(m_calibration);
+        if (const auto own = llm::Calibration::Identify(Describe()); own != calibration.costModel)
+        {
+            throw LlmError(m_calibration + " calibrates '" + calibration.costModel +
+                           "', but this run uses '" + own +
+                           "'; give the cost flags that llm-calibrate was given");
+        }
+        m_calibratedScale = calibration.scale;
+    }
+    Object::DoInitialize();
+}
+
+LlmCostModel::Cost
+LlmCostModel::GetCost(const LlmStepWork& work) const
+{
+    auto cost = DoGetCost(work);
+    cost.seconds *= m_scale * m_calibratedScale;
+    const bool fitsTheClock = cost.seconds >= 0.5e-9 && cost.seconds <= 1e8;
+    if (!fitsTheClock)
+    {
+        RefuseStep(work, cost.seconds);
+    }
+    return cost;
+}
+
+LlmCostModel::Limits
+LlmCostModel::GetLimits() const
+{
+    return {};
+}
+
+std::string
+LlmCostModel::Describe() const
+{
+    return GetInstanceTypeId().GetName() + "; " + DescribeValidation("not validated");
+}
+
+std::string
+LlmCostModel::DescribeValidation(const std::string& unscaled) const
+{
+    std::ostringstream text;
+    if (!m_calibration.empty())
+    {
+        text << "calibrated to a measured run with a scale of " << m_calibratedScale
+             << (m_scale == 1 ? "" : ", then ");
+    }
+    if (m_scale != 1)
+    {
+        text << "scaled by " << m_scale << " and so not validated";
+    }
+    return text.str().empty() ? unscaled : text.str();
+}
+
+} // namespace ns3

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_COST_MODEL_H
+#define LLM_COST_MODEL_H
+
+#include "ns3/nstime.h"
+#include "ns3/object.h"
+
+#include <cstdint>
+#include <string>
+
+namespace ns3
+{
+
+/**
+ * @ingroup llm-serving
+ * The work in one step. A context is the tokens whose KV existed before the step.
+ */
+struct LlmStepWork
+{
+    uint32_t prefills{0};         //!< Sequences that compute prompt (or lost) tokens
+    uint64_t prefillTokens{0};    //!< Tokens that they compute
+    uint64_t prefillContext{0};   //!< Sum of their contexts
+    double attentionPairs{0};     //!< Sum over them of k x (context + (k + 1) / 2), for k tokens
+    uint32_t finishedPrefills{0}; //!< Those of them that yield a token
+    uint32_t decodes{0};          //!< Sequences that decode
+    uint64_t decodeContext{0};    //!< Sum of their contexts
+    uint32_t minDecodeContext{0}; //!< The shortest of those
+    uint32_t maxDecodeContext{0}; //!< The longest of those
+
+    /// @return the sequences that do work
+    uint32_t GetSequences() const
+    {
+        return prefills + decodes;
+    }
+};
+
+/**
+ * @ingroup llm-serving
+ * The duration of a step, and what the hardware can hold. A subclass needs only DoGetCost.
+ */
+class LlmCostModel : public Object
+{
+  public:
+    /// The price of one step.
+    struct Cost
+    {
+        double seconds{0};        //!< Its duration
+        bool extrapolated{false}; //!< Whether it lies outside the measured range
+    };
+
+    /// What the accelerator and model can hold. 0 means unlimited, or unknown.
+    struct Limits
+    {
+        uint64_t kvTokens{0};        //!< Usable KV memory
+        uint32_t contextLength{0};   //!< Most tokens in one request
+        uint64_t kvBytesPerToken{0}; //!< Over all tensor-parallel ranks
+    };
+
+    /// @return the object TypeId
+    static TypeId GetTypeId();
+
+    /**
+     * Call Initialize() first. The engine also asks about steps that never run, so the answer
+     * depends on nothing but the work.
+     * @param work a step's work
+     * @return its cost, times the Scale attribute and the calibrated scale
+     */
+    Cost GetCost(const LlmStepWork& work) const;
+
+    /**
+     * Throws LlmError, with the arithmetic, if the model does not fit.
+     * @return the limits that apply unless the engine's attributes set others
+     */
+    virtual Limits GetLimits() const;
+
+    /// @return one line: which model this is and, after a semicolon, whether it has been validated
+    virtual std::string Describe() const;
+
+  protected:
+    void DoInitialize() override;
+
+    /**
+     * @param unscaled how far the model has been validated
+     * @return that text, or else how the Scale or Calibration attribute has changed the model
+     */
+    std::string DescribeValidation(const std::string& unscaled) const;
+
+  private:
+    /**
+     * @param work a step's work
+     * @return its cost
+     */
+    virtual Cost DoGetCost(const LlmStepWork& work) const = 0;
+
+    double m_scale{1};           //!< Multiplies every cost
+    std::string m_calibration;   //!< The path of a calibration file
+    double m_calibratedScale{1}; //!< The scale in that file
+};
+
+} // namespace ns3
+
+#endif // LLM_COST_MODEL_H

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_DEPLOYMENT_H
+#define LLM_DEPLOYMENT_H
+
+#include "llm-gpu-spec.h"
+#include "llm-model-spec.h"
+
+#include <cstdint>
+#include <string>
+
+namespace ns3::llm
+{
+
+/// Bytes of one activation.
+constexpr double ACTIVATION_BYTES = 2;
+
+/// A model spread over a group of equal GPUs.
+struct Deployment
+{
+    GpuSpec gpu;
+    ModelSpec model;
+    uint32_t ranks{1};     ///< The tensor-parallel degree
+    double weightBytes{2}; ///< Of one parameter
+    double kvValueBytes{2};
+
+    /// Throws LlmError unless the attention heads can be divided among the ranks.
+    void CheckRanks() const;
+
+    /// A KV head is not split; with more ranks than heads, it is copied.
+    uint32_t GetKvHeadsPerRank() const;
+
+    double GetKvBytesPerTokenAndRank() const;
+
+    /// Tokens that fit when the engine takes a share of each GPU's memory and loses `overhead`
+    /// bytes of that. Throws LlmError, with the arithmetic, if none do.
+    uint64_t GetKvCapacity(double share, double overhead) const;
+
+    /// Seconds that a step spends in all-reduces.
+    double GetAllReduceTime(uint64_t tokens) const;
+
+    std::string Describe() const;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_DEPLOYMENT_H

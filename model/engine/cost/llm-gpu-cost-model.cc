@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-gpu-cost-model.h"
+
+#include "llm-fitted-timer.h"
+#include "llm-preset-names.h"
+#include "llm-profile.h"
+#include "llm-roofline.h"
+#include "llm-seconds-attribute.h"
+
+#include "ns3/double.h"
+#include "ns3/llm-error.h"
+#include "ns3/string.h"
+#include "ns3/uinteger.h"
+
+#include <cmath>
+#include <sstream>
+#include <tuple>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmGpuCostModel);
+
+namespace
+{
+
+constexpr double DEFAULT_LAYER_OVERHEAD = 25e-6;
+
+/// The value of an attribute for which 0 means "not set".
+double
+Or(double setting, double fallback)
+{
+    return setting > 0 ? setting : fallback;
+}
+
+/// Whether doc/validation.rst compares the deployment with a measured run.
+bool
+HasMeasuredRun(const llm::Deployment& deployment)
+{
+    return deployment.model.name == "llama-3.1-8b" && deployment.ranks == 1 &&
+           (deployment.gpu.name == "rtx4090" || deployment.gpu.name == "pro6000");
+}
+
+} // namespace
+
+TypeId
+LlmGpuCostModel::GetTypeId()
+{
+    using Self = LlmGpuCostModel;
+    static TypeId tid =
+        TypeId("ns3::LlmGpuCostModel")
+            .SetParent<LlmCostModel>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<Self>()
+            .AddAttribute(
+                "Gpu",
+                "a100, h100, h200, l40s, rtx4090, pro6000 or pro6000-workstation; or any name, "
+                "with Teraflops, MemoryBandwidth and Memory. Empty: the profile's, else rtx4090.",
+                StringValue(""),
+                MakeStringAccessor(&Self::m_gpu),
+                MakeStringChecker())
+            .AddAttribute("Model",
+                          "llama-3.1-8b, llama-3.1-70b, llama-2-7b, llama-2-70b, qwen3-32b, "
+                          "qwen3-30b-a3b, mixtral-8x7b, or the path of a Hugging Face config.json. "
+                          "Empty: the profile's, else llama-3.1-8b.",
+                          StringValue(""),
+                          MakeStringAccessor(&Self::m_model),
+                          MakeStringChecker())
+            .AddAttribute("TensorParallel",
+                          "GPUs that share the model. 0: the profile's, else 1.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&Self::m_tensorParallel),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute("Profile",
+                          "A folder of measured operator times.",
+                          StringValue(""),
+                          MakeStringAccessor(&Self::m_profile),
+                          MakeStringChecker())
+            .AddAttribute("Kind",
+                          "Where step times come from without a profile: fitted (built-in "
+                          "coefficients), roofline, or auto (fitted if there are coefficients and "
+                          "no roofline attribute is set).",
+                          StringValue("auto"),
+                          MakeStringAccessor(&Self::m_kind),
+                          MakeStringChecker())
+            .AddAttribute("TpLinkRate",
+                          "Rate between tensor-parallel GPUs, in one direction. 0: the GPU's.",
+                          DataRateValue(DataRate(0)),
+                          MakeDataRateAccessor(&Self::m_tpLinkRate),
+                          MakeDataRateChecker())
+            .AddAttribute("TpLinkDelay",
+                          "Delay of one hop between tensor-parallel GPUs. Empty: the GPU's.",
+                          StringValue(""),
+                          llm::MakeSecondsAccessor(&Self::m_tpLinkDelay),
+                          llm::MakeSecondsChecker("TpLinkDelay"))
+            .AddAttribute(
+                "StepOverhead",
+                "Time added to every step, such as CPU work that the GPU waits for. Empty: none.",
+                StringValue(""),
+                llm::MakeSecondsAccessor(&Self::m_stepOverhead),
+                llm::MakeSecondsChecker("StepOverhead"))
+            .AddAttribute("LayerOverhead",
+                          "Roofline: time that a layer takes however little it does. Empty: 25us.",
+                          StringValue(""),
+                          llm::MakeSecondsAccessor(&Self::m_layerOverhead),
+                          llm::MakeSecondsChecker("LayerOverhead"))
+            .AddAttribute("Teraflops",
+                          "Roofline: the GPU's dense rate in TFLOP/s. 0: the preset's.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_teraflops),
+                          MakeDoubleChecker<double>(0))
+            .AddAttribute("MemoryBandwidth",
+                          "Roofline: the GPU's memory bandwidth in GB/s. 0: the preset's.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_memoryBandwidth),
+                          MakeDoubleChecker<double>(0))
+            .AddAttribute("ComputeEfficiency",
+                          "Roofline: the share of Teraflops that kernels reach. 0: the preset's, "
+                          "which is 0.7 for a GPU without a profile.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_computeEfficiency),
+                          MakeDoubleChecker<double>(0, 1))
+            .AddAttribute("MemoryEfficiency",
+                          "Roofline: the share of MemoryBandwidth that kernels reach. 0: the "
+                          "preset's, which is 0.85 for a GPU without a profile.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_memoryEfficiency),
+                          MakeDoubleChecker<double>(0, 1))
+            .AddAttribute(
+                "WeightBytes",
+                "Bytes of one weight, such as 1 for fp8. 0: 2, and a quantized model is refused.",
+                DoubleValue(0),
+                MakeDoubleAccessor(&Self::m_weightBytes),
+                MakeDoubleChecker<double>(0, 8))
+            .AddAttribute("KvValueBytes",
+                          "Bytes of one value in the KV cache, such as 1 for fp8. 0: 2.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_kvValueBytes),
+                          MakeDoubleChecker<double>(0, 8))
+            .AddAttribute("Memory",
+                          "One GPU's memory in GiB. 0: the preset's.",
+                          DoubleValue(0),
+                          MakeDoubleAccessor(&Self::m_memory),
+                          MakeDoubleChecker<double>(0))
+            .AddAttribute("MemoryUtilization",
+                          "The share of each GPU's memory that the engine takes, as vLLM's "
+                          "gpu_memory_utilization.",
+                          DoubleValue(0.9),
+                          MakeDoubleAccessor(&Self::m_memoryUtilization),
+                          MakeDoubleChecker<double>(0, 1))
+            .AddAttribute(
+                "MemoryOverhead",
+                "GiB of that share which hold neither weights, activations nor KV cache. The "
+                "default was set from the 41,392 tokens measured for llama-3.1-8b on an rtx4090.",
+                DoubleValue(1.25),
+                MakeDoubleAccessor(&Self::m_memoryOverhead),
+                MakeDoubleChecker<double>(0));
+    return tid;
+}
+
+void
+LlmGpuCostModel::DoInitialize()
+{
+    const auto profile = m_profile.empty() ? nullptr : llm::Profile::Load(m_profile);
+    m_deployment = ChooseDeployment(profile.get());
+    if (profile)
+    {
+        profile->Check(m_deployment);
+    }
+    m_deployment.CheckRanks();
+    ChooseTimer(profile);
+    LlmCostModel::DoInitialize();
+}
+
+llm::GpuSpec
+LlmGpuCostModel::ChooseGpu(const llm::Profile* profile) const
+{
+    llm::GpuSpec gpu;
+    gpu.name = m_gpu;
+    if (gpu.name.empty())
+    {
+        gpu.name = profile ? profile->gpu : "rtx4090";
+    }
+    if (const auto* preset = llm::FindGpuPreset(gpu.name))
+    {
+        gpu = *preset;
+    }
+    else if (gpu.name.empty())
+    {
+        gpu.name = "an unnamed GPU";
+    }
+    else if (const bool described =
+                 m_memory > 0 && (profile || (m_teraflops > 0 && m_memoryBandwidth > 0));
+             !described && !(profile && gpu.name == profile->gpu))
+    {
+        throw LlmError("GPU '" + gpu.name + "' is not one of " +
+                       llm::ListPresets(llm::GetGpuPresets()) +
+                       "; describe another with the attributes Memory and, without a profile, "
+                       "Teraflops and MemoryBandwidth of ns3::LlmGpuCostModel");
+    }
+    gpu.flops = Or(m_teraflops * 1e12, gpu.flops);
+    gpu.bandwidth = Or(m_memoryBandwidth * 1e9, gpu.bandwidth);
+    gpu.memory = Or(m_memory * llm::GIB, gpu.memory);
+    gpu.computeEfficiency = Or(m_computeEfficiency, gpu.computeEfficiency);
+    gpu.memoryEfficiency = Or(m_memoryEfficiency, gpu.memoryEfficiency);
+    gpu.link.bytesPerSecond =
+        Or(static_cast<double>(m_tpLinkRate.GetBitRate()) / 8, gpu.link.bytesPerSecond);
+    gpu.link.delay = m_tpLinkDelay.value_or(gpu.link.delay);
+    return gpu;
+}
+
+llm::Deployment
+LlmGpuCostModel::ChooseDeployment(const llm::Profile* profile) const
+{
+    llm::Deployment deployment;
+    deployment.gpu = ChooseGpu(profile);
+    if (!m_model.empty() || !profile)
+    {
+        deployment.model = llm::LoadModel(m_model.empty() ? "llama-3.1-8b" : m_model);
+    }
+    else if (const auto* preset = llm::FindModelPreset(profile->model))
+    {
+        deployment.model = *preset;
+    }
+    else
+    {
+        throw LlmError("profile " + profile->name +
+                       " names no preset model; give its model with --model");
+    }
+    if (deployment.model.quantized && m_weightBytes == 0)
+    {
+        throw LlmError(m_model + " has a quantization_config; give the bytes of one weight with "
+                                 "ns3::LlmGpuCostModel::WeightBytes");
+    }
+    deployment.ranks = profile ? profile->ranks.value_or(1) : 1;
+    deployment.ranks = m_tensorParallel > 0 ? m_tensorParallel : deployment.ranks;
+    deployment.weightBytes = Or(m_weightBytes, deployment.weightBytes);
+    deployment.kvValueBytes = Or(m_kvValueBytes, deployment.kvValueBytes);
+    if (deployment.ranks == 1 && (m_tpLinkRate.GetBitRate() > 0 || m_tpLinkDelay))
+    {
+        LlmWarn("--tpLinkRate and --tpLinkDelay have no effect with one GPU");
+    }
+    return deployment;
+}
+
+const char*
+LlmGpuCostModel::FindRooflineSetting() const
+{
+    for (const auto& [name, isSet] : {std::pair{"LayerOverhead", m_layerOverhead.has_value()},
+                                      {"Teraflops", m_teraflops > 0},
+                                      {"MemoryBandwidth", m_memoryBandwidth > 0},
+                                      {"ComputeEfficiency", m_computeEfficiency > 0},
+                                      {"MemoryEfficiency", m_memoryEfficiency > 0}})
+    {
+        if (isSet)
+        {
+            return name;
+        }
+    }
+    return nullptr;
+}
+
+void
+LlmGpuCostModel::ChooseTimer(const std::shared_ptr<const llm::Profile>& profile)
+{
+    if (m_kind != "auto" && m_kind != "fitted" && m_kind != "roofline")
+    {
+        throw LlmError("cost model kind '" + m_kind + "' is not one of auto, fitted, roofline");
+    }
+    if (profile && m_kind != "auto")
+    {
+        throw LlmError("a profile and the cost model kind '" + m_kind + "' exclude each other");
+    }
+    const auto* rooflineSetting = FindRooflineSetting();
+    if (rooflineSetting && (profile || m_kind == "fitted"))
+    {
+        throw LlmError(
+            std::string("ns3::LlmGpuCostModel::") + rooflineSetting +
+            " belongs to the roofline; it cannot change a profile or fitted coefficients");
+    }
+    const bool sixteenBits = m_deployment.weightBytes == 2 && m_deployment.kvValueBytes == 2;
+    m_validation =
+        sixteenBits && HasMeasuredRun(m_deployment)
+            ? "validated against a measured vLLM run under heavy load"
+            : "this kind is validated against measured vLLM runs, but not for this GPU and model";
+    if (profile)
+    {
+        m_timer = std::make_unique<llm::ProfileTimer>(profile, m_deployment.model.layers);
+        m_source = "profile tables " + profile->name;
+        return;
+    }
+    if (m_kind != "roofline" && !rooflineSetting && sixteenBits)
+    {
+        m_timer = llm::CreateFittedTimer(m_deployment);
+        m_source = "built-in fitted coefficients";
+    }
+    if (!m_timer && m_kind == "fitted")
+    {
+        throw LlmError("there are fitted coefficients only for 16-bit " +
+                       llm::ListFittedDeployments());
+    }
+    if (!m_timer)
+    {
+        const double layerOverhead = m_layerOverhead.value_or(DEFAULT_LAYER_OVERHEAD);
+        m_timer = std::make_unique<llm::RooflineTimer>(m_deployment, layerOverhead);
+        const auto& gpu = m_deployment.gpu;
+        std::ostringstream source;
+        source << "roofline (" << gpu.computeEfficiency << " x " << gpu.flops / 1e12 << " TFLOP/s, "
+               << gpu.memoryEfficiency << " x " << gpu.bandwidth / 1e9 << " GB/s, "
+               << layerOverhead * 1e6 << " us a layer)";
+        m_source = source.str();
+        m_validation = "an estimate from data sheets, not validated";
+    }
+}
+
+LlmCostModel::Cost
+LlmGpuCostModel::DoGetCost(const LlmStepWork& work) const
+{
+    if (!m_timer)
+    {
+        throw LlmError("call Initialize() before asking a cost model for a cost");
+    }
+    auto cost = m_timer->GetCost(work);
+    cost.seconds += m_deployment.GetAllReduceTime(work.prefillTokens + work.decodes) +
+                    m_stepOverhead.value_or(0);
+    return cost;
+}
+
+LlmCostModel::Limits
+LlmGpuCostModel::GetLimits() const
+{
+    if (!m_timer)
+    {
+        throw LlmError("call Initialize() before asking a cost model for its limits");
+    }
+    Limits limits;
+    limits.contextLength = m_deployment.model.contextLength;
+    limits.kvBytesPerToken =
+        std::llround(m_deployment.GetKvBytesPerTokenAndRank() * m_deployment.ranks);
+    if (m_deployment.gpu.memory > 0)
+    {
+        limits.kvTokens =
+            m_deployment.GetKvCapacity(m_memoryUtilization, m_memoryOverhead * llm::GIB);
+    }
+    else
+    {
+        LlmWarn("the memory of the profile's GPU is unknown, so only --kvTokens limits the KV "
+                "cache; name the GPU with --gpu");
+    }
+    return limits;
+}
+
+std::string
+LlmGpuCostModel::Describe() const
+{
+    std::ostringstream text;
+    text << m_source << " for " << m_deployment.Describe();
+    if (m_deployment.ranks > 1)
+    {
+        const auto& link = m_deployment.gpu.link;
+        text << ", linked at " << link.bytesPerSecond / 1e9 << " GB/s and " << link.delay * 1e6
+             << " us";
+    }
+    if (m_deployment.weightBytes != 2 || m_deployment.kvValueBytes != 2)
+    {
+        text << ", " << m_deployment.weightBytes << "-byte weights, " << m_deployment.kvValueBytes
+             << "-byte KV values";
+    }
+    if (m_stepOverhead.value_or(0) > 0)
+    {
+        text << ", plus " << m_stepOverhead.value_or(0) * 1e3 << " ms a step";
+    }
+    const bool altered = m_stepOverhead.value_or(0) > 0;
+    text << "; " << DescribeValidation(altered ? "not validated" : m_validation);
+    return text.str();
+}
+
+} // namespace ns3

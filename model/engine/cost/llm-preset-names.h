@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_PRESET_NAMES_H
+#define LLM_PRESET_NAMES_H
+
+#include <cctype>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// The letters and digits of a name, in lower case.
+inline std::string
+SimplifyName(const std::string& name)
+{
+    std::string simple;
+    for (const unsigned char c : name)
+    {
+        if (std::isalnum(c))
+        {
+            simple += static_cast<char>(std::tolower(c));
+        }
+    }
+    return simple;
+}
+
+/// The preset with a name or an alias, or null. The aliases' keys are simplified names.
+template <typename Spec>
+const Spec*
+FindPreset(const std::vector<Spec>& presets,
+           const std::map<std::string, std::string>& aliases,
+           const std::string& name)
+{
+    const auto simple = SimplifyName(name);
+    const auto alias = aliases.find(simple);
+    for (const auto& preset : presets)
+    {
+        if (alias == aliases.end() ? SimplifyName(preset.name) == simple
+                                   : preset.name == alias->second)
+        {
+            return &preset;
+        }
+    }
+    return nullptr;
+}
+
+/// The presets' names, for a message.
+template <typename Spec>
+std::string
+ListPresets(const std::vector<Spec>& presets)
+{
+    std::string list;
+    for (const auto& preset : presets)
+    {
+        list += (list.empty() ? "" : ", ") + preset.name;
+    }
+    return list;
+}
+
+} // namespace ns3::llm
+
+#endif // LLM_PRESET_NAMES_H

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_PROFILE_H
+#define LLM_PROFILE_H
+
+#include "llm-attention-table.h"
+#include "llm-curve.h"
+#include "llm-deployment.h"
+#include "llm-step-timer.h"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ns3::llm
+{
+
+/// A folder of measured operator times.
+struct Profile
+{
+    /// Reads the folder, or returns what an earlier call read if that is still in use.
+    static std::shared_ptr<const Profile> Load(const std::string& folder);
+
+    explicit Profile(const std::string& folder);
+
+    /// Throws LlmError, or warns, if the tables cannot be those of the deployment.
+    void Check(const Deployment& deployment) const;
+
+    std::string name; ///< Of the folder
+
+    // What was profiled, from meta.json or else the folder's name; empty if neither says.
+    std::string gpu;
+    std::string model;
+    std::optional<uint32_t> ranks;
+
+    std::map<std::string, Grid<1>> byTokens;    ///< Seconds of each operator
+    std::map<std::string, Grid<1>> bySequences; ///< Likewise
+    std::unique_ptr<AttentionTable> attention;
+};
+
+/// Adds up a profile's operators.
+class ProfileTimer : public StepTimer
+{
+  public:
+    ProfileTimer(std::shared_ptr<const Profile> profile, uint32_t layers);
+
+    LlmCostModel::Cost GetCost(const LlmStepWork& work) const override;
+
+  private:
+    std::shared_ptr<const Profile> m_profile;
+    uint32_t m_layers;
+    Curve m_byTokens;
+    Curve m_bySequences;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_PROFILE_H

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-seconds-attribute.h"
+
+#include "../../llm-text.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/nstime.h"
+#include "ns3/string.h"
+
+#include <array>
+#include <charconv>
+#include <utility>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+std::optional<double>
+Read(const AttributeValue& value, const std::string& name)
+{
+    if (const auto* time = dynamic_cast<const TimeValue*>(&value))
+    {
+        if (time->Get().IsStrictlyNegative())
+        {
+            throw LlmError(name + " must not be negative");
+        }
+        return time->Get().GetDouble() / Seconds(1).GetDouble();
+    }
+    const auto text = dynamic_cast<const StringValue&>(value).Get();
+    return text.empty() ? std::nullopt : std::optional(ParseSeconds(text, name));
+}
+
+class SecondsChecker : public AttributeChecker
+{
+  public:
+    explicit SecondsChecker(std::string name)
+        : m_name(std::move(name))
+    {
+    }
+
+    bool Check(const AttributeValue& value) const override
+    {
+        if (!dynamic_cast<const TimeValue*>(&value) && !dynamic_cast<const StringValue*>(&value))
+        {
+            return false;
+        }
+        // Returning false would make ns-3 abort without naming the cause.
+        Read(value, m_name);
+        return true;
+    }
+
+    std::string GetValueTypeName() const override
+    {
+        return "ns3::StringValue";
+    }
+
+    bool HasUnderlyingTypeInformation() const override
+    {
+        return true;
+    }
+
+    std::string GetUnderlyingTypeInformation() const override
+    {
+        return "Time, not rounded";
+    }
+
+    Ptr<AttributeValue> Create() const override
+    {
+        return ns3::Create<StringValue>();
+    }
+
+    bool Copy(const AttributeValue& source, AttributeValue& destination) const override
+    {
+        return Check(source) && WriteSeconds(ReadSeconds(source), destination);
+    }
+
+  private:
+    std::string m_name;
+};
+
+} // namespace
+
+Ptr<const AttributeChecker>
+MakeSecondsChecker(const std::string& name)
+{
+    return Create<SecondsChecker>(name);
+}
+
+std::optional<double>
+ReadSeconds(const AttributeValue& value)
+{
+    return Read(value, "a time");
+}
+
+bool
+WriteSeconds(std::optional<double> seconds, AttributeValue& value)
+{
+    if (auto* time = dynamic_cast<TimeValue*>(&value))
+    {
+        time->Set(Seconds(seconds.value_or(0)));
+        return true;
+    }
+    auto* text = dynamic_cast<StringValue*>(&value);
+    if (text)
+    {
+        std::array<char, 32> digits{};
+        std::to_chars(digits.data(), digits.data() + digits.size() - 1, seconds.value_or(0));
+        text->Set(seconds ? std::string(digits.data()) + "s" : "");
+    }
+    return text != nullptr;
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-cruise.h"
+
+#include <algorithm>
+
+namespace ns3::llm
+{
+
+Cruise::Cruise(uint32_t blockSize)
+    : m_blockSize(blockSize),
+      m_phases(blockSize),
+      m_page(std::make_shared<StepPage>())
+{
+}
+
+void
+Cruise::Join(Job& job)
+{
+    const uint32_t left = job.target - job.generated;
+    const Member member{m_tick + left, job.computed - static_cast<int64_t>(m_tick), &job};
+    m_members.insert(
+        std::partition_point(m_members.begin(),
+                             m_members.end(),
+                             [&](const Member& other) { return other.finish >= member.finish; }),
+        member);
+    m_offsetSum += member.offset;
+    m_minOffset = std::min(m_minOffset, member.offset);
+    m_maxOffset = std::max(m_maxOffset, member.offset);
+
+    job.cruiseClock = &m_tick;
+    job.cruiseSince = m_tick;
+    if (m_blockSize > 0)
+    {
+        ++GetPhaseCount(job);
+    }
+    if (job.later)
+    {
+        job.later->OpenStretch(m_page, left);
+    }
+}
+
+void
+Cruise::Leave(Job& job, bool granted)
+{
+    const auto member = std::find_if(m_members.rbegin(),
+                                     m_members.rend(),
+                                     [&](const Member& other) { return other.job == &job; });
+    const int64_t offset = member->offset;
+    m_members.erase(std::next(member).base());
+    m_offsetSum -= offset;
+    if (offset == m_minOffset || offset == m_maxOffset)
+    {
+        m_minOffset = INT64_MAX;
+        m_maxOffset = INT64_MIN;
+        for (const auto& other : m_members)
+        {
+            m_minOffset = std::min(m_minOffset, other.offset);
+            m_maxOffset = std::max(m_maxOffset, other.offset);
+        }
+    }
+    m_continuesLastEnd = m_continuesLastEnd && !m_members.empty();
+
+    const uint32_t ticks = m_tick - job.cruiseSince;
+    job.grant = granted ? 1 : 0;
+    if (m_blockSize > 0)
+    {
+        --GetPhaseCount(job);
+        job.memory.blocks = (job.computed + ticks + job.grant + m_blockSize - 1) / m_blockSize;
+    }
+    job.cruiseClock = nullptr;
+    job.generated += ticks;
+    job.computed += ticks;
+    if (job.later)
+    {
+        job.later->CloseStretch(ticks);
+    }
+}
+
+void
+Cruise::AddWork(LlmStepWork& work) const
+{
+    if (m_members.empty())
+    {
+        return;
+    }
+    const auto tick = static_cast<int64_t>(m_tick);
+    const auto shortest = static_cast<uint32_t>(m_minOffset + tick);
+    work.minDecodeContext = work.decodes > 0 ? std::min(work.minDecodeContext, shortest) : shortest;
+    work.maxDecodeContext = std::max<uint32_t>(work.maxDecodeContext, m_maxOffset + tick);
+    work.decodes += GetSize();
+    work.decodeContext += m_offsetSum + tick * GetSize();
+}
+
+void
+Cruise::RecordEnd(int64_t time)
+{
+    if (GetRoomForEnds() == 0)
+    {
+        m_page = m_page->next = std::make_shared<StepPage>();
+    }
+    auto& page = *m_page;
+    if (m_continuesLastEnd && page.size > 0)
+    {
+        page.longestGap = std::max(page.longestGap, time - page.ends[page.size - 1]);
+    }
+    page.ends[page.size++] = time;
+    m_continuesLastEnd = true;
+}
+
+void
+Cruise::WithdrawEnds(uint32_t count)
+{
+    m_page->size -= count;
+}
+
+uint32_t&
+Cruise::GetPhaseCount(const Job& job)
+{
+    // It needs a block at the ticks at which its context is a whole number of blocks.
+    return m_phases[(job.cruiseSince + m_blockSize - job.computed % m_blockSize) % m_blockSize];
+}
+
+} // namespace ns3::llm

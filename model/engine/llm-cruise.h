@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_CRUISE_H
+#define LLM_CRUISE_H
+
+#include "llm-job.h"
+
+#include "ns3/llm-cost-model.h"
+
+#include <memory>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Decoding jobs that advance together, a token each a tick, at a cost that does not depend on
+/// their number. A job is touched only when it joins or leaves.
+class Cruise
+{
+  public:
+    /// @param blockSize of paged memory; 0 if memory does not grow
+    explicit Cruise(uint32_t blockSize);
+
+    uint32_t GetSize() const
+    {
+        return m_members.size();
+    }
+
+    void Join(Job& job);
+
+    /// Brings the job's counts up to date. If `granted`, it also has the present step's work.
+    void Leave(Job& job, bool granted);
+
+    /// A job that will finish no later than any other; the cruise must not be empty.
+    Job& GetNextToFinish() const
+    {
+        return *m_members.back().job;
+    }
+
+    /// The steps until that job has finished.
+    uint64_t GetStepsLeft() const
+    {
+        return m_members.back().finish - m_tick;
+    }
+
+    /// New blocks that the step so many ticks from now needs.
+    uint32_t CountNewBlocks(uint32_t ahead) const
+    {
+        return m_phases.empty() ? 0 : m_phases[(m_phase + ahead) % m_blockSize];
+    }
+
+    /// Adds the present step's work.
+    void AddWork(LlmStepWork& work) const;
+
+    /// Records when the next unrecorded step ends.
+    void RecordEnd(int64_t time);
+
+    /// How many more ends can be recorded and still be withdrawn.
+    uint32_t GetRoomForEnds() const
+    {
+        return StepPage::CAPACITY - m_page->size;
+    }
+
+    void WithdrawEnds(uint32_t count);
+
+    void Tick()
+    {
+        ++m_tick;
+        m_phase = m_phase + 1 < m_blockSize ? m_phase + 1 : 0;
+    }
+
+  private:
+    struct Member
+    {
+        uint64_t finish; //!< The tick at which it has all its tokens
+        int64_t offset;  //!< Its context less the tick
+        Job* job;
+    };
+
+    /// The count of the members that need a block in the same steps as this one.
+    uint32_t& GetPhaseCount(const Job& job);
+
+    uint64_t m_tick{0};
+    std::vector<Member> m_members; //!< Last to finish first
+    int64_t m_offsetSum{0};
+    int64_t m_minOffset{INT64_MAX};
+    int64_t m_maxOffset{INT64_MIN};
+
+    uint32_t m_blockSize;
+    uint32_t m_phase{0}; //!< The tick modulo the block size
+    std::vector<uint32_t> m_phases;
+
+    std::shared_ptr<StepPage> m_page;
+    bool m_continuesLastEnd{false}; //!< Whether any member saw the last recorded end
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_CRUISE_H

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-engine.h"
+
+#include "../llm-type-names.h"
+#include "cost/llm-default-cost-model.h"
+#include "llm-step-loop.h"
+
+#include "ns3/boolean.h"
+#include "ns3/llm-error.h"
+#include "ns3/pointer.h"
+#include "ns3/string.h"
+#include "ns3/trace-source-accessor.h"
+#include "ns3/uinteger.h"
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmEngine);
+
+namespace
+{
+
+/// Initializes a part that has state of its own, and so can serve one engine only.
+void
+Claim(Object& part)
+{
+    if (part.IsInitialized())
+    {
+        throw LlmError("each engine needs its own " + part.GetInstanceTypeId().GetName());
+    }
+    part.Initialize();
+}
+
+} // namespace
+
+TypeId
+LlmEngine::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmEngine")
+            .SetParent<Object>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<LlmEngine>()
+            .AddAttribute("MaxBatch",
+                          "Seats: the most requests that run at once.",
+                          UintegerValue(256),
+                          MakeUintegerAccessor(&LlmEngine::m_maxBatch),
+                          MakeUintegerChecker<uint32_t>(1))
+            .AddAttribute("MaxQueue",
+                          "A request that finds this many waiting is rejected. 0 is unlimited.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&LlmEngine::m_maxQueue),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute(
+                "ContextLength",
+                "A request with more prompt + max_tokens is rejected. 0 takes the cost model's.",
+                UintegerValue(0),
+                MakeUintegerAccessor(&LlmEngine::m_contextLength),
+                MakeUintegerChecker<uint32_t>())
+            .AddAttribute(
+                "SchedulerType",
+                "The batching policy, unless Scheduler is set: static, dynamic, continuous, "
+                "chunked, prefill-first or a TypeId name.",
+                StringValue("chunked"),
+                MakeStringAccessor(&LlmEngine::m_schedulerType),
+                MakeStringChecker())
+            .AddAttribute(
+                "QueueOrderType",
+                "Who is next in line, unless QueueOrder is set: fcfs, priority, shortest, "
+                "fair or a TypeId name.",
+                StringValue("fcfs"),
+                MakeStringAccessor(&LlmEngine::m_queueOrderType),
+                MakeStringChecker())
+            .AddAttribute("Scheduler",
+                          "The batching policy.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmEngine::m_scheduler),
+                          MakePointerChecker<LlmScheduler>())
+            .AddAttribute("QueueOrder",
+                          "Who is next in line.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmEngine::m_queueOrder),
+                          MakePointerChecker<LlmQueueOrder>())
+            .AddAttribute("CostModel",
+                          "Gives the duration of a step. If null, it is linear when a default of "
+                          "LlmLinearCostModel has been set, and else an LlmGpuCostModel.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmEngine::m_costModel),
+                          MakePointerChecker<LlmCostModel>())
+            .AddAttribute("KvCache",
+                          "The token memory. If null, one is made from the defaults.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmEngine::m_kvCache),
+                          MakePointerChecker<LlmKvCache>())
+            .AddAttribute(
+                "FastForward",
+                "Whether plain decoding is done in bulk. It changes the speed and no result.",
+                BooleanValue(true),
+                MakeBooleanAccessor(&LlmEngine::m_fastForward),
+                MakeBooleanChecker())
+            .AddTraceSource("Arrived",
+                            "A request has reached the engine.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_arrivedTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource("Scheduled",
+                            "A request has been seated for the first time.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_scheduledTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource("FirstToken",
+                            "The first token of a reply has been released.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_firstTokenTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource("Preempted",
+                            "A request has lost its seat and memory.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_preemptedTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource("Tokens",
+                            "Tokens have been released. Connecting slows a run.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_tokensTrace),
+                            "ns3::LlmRequest::TokensTracedCallback")
+            .AddTraceSource("Outcome",
+                            "A request has ended; called once for each.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_outcomeTrace),
+                            "ns3::LlmServerOutcome::TracedCallback")
+            .AddTraceSource("Step",
+                            "A step begins. Connecting slows a run.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_stepTrace),
+                            "ns3::LlmStep::TracedCallback")
+            .AddTraceSource("QueueLength",
+                            "The number of waiting requests has changed.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_queueLengthTrace),
+                            "ns3::TracedValueCallback::Uint32")
+            .AddTraceSource("BatchSize",
+                            "The number of seats held has changed.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_batchSizeTrace),
+                            "ns3::TracedValueCallback::Uint32")
+            .AddTraceSource("KvTokens",
+                            "The memory in use, in tokens, has changed. Connecting slows a run.",
+                            MakeTraceSourceAccessor(&LlmEngine::m_kvTokensTrace),
+                            "ns3::LlmEngine::KvTokensTracedCallback");
+    return tid;
+}
+
+LlmEngine::LlmEngine()
+{
+    m_tokensTrace.engine = this;
+    m_stepTrace.engine = this;
+    m_kvTokensTrace.engine = this;
+}
+
+LlmEngine::~LlmEngine() = default;
+
+void
+LlmEngine::Submit(const LlmRequest& request)
+{
+    llm::JobOrder order;
+    order.request = std::make_shared<LlmRequest>(request);
+    GetLoop().Submit(std::move(order));
+}
+
+void
+LlmEngine::Cancel(uint64_t uid)
+{
+    GetLoop().Cancel(uid);
+}
+
+void
+LlmEngine::ReportUnfinished()
+{
+    GetLoop().ReportUnfinished();
+}
+
+LlmEngine::Stats
+LlmEngine::GetStats()
+{
+    return GetLoop().GetStats();
+}
+
+LlmEngine::Load
+LlmEngine::GetLoad()
+{
+    return GetLoop().GetLoad();
+}
+
+Ptr<LlmCostModel>
+LlmEngine::GetCostModel()
+{
+    GetLoop();
+    return m_costModel;
+}
+
+Ptr<LlmScheduler>
+LlmEngine::GetScheduler()
+{
+    GetLoop();
+    return m_scheduler;
+}
+
+void
+LlmEngine::DoInitialize()
+{
+    GetLoop();
+    Object::DoInitialize();
+}
+
+void
+LlmEngine::DoDispose()
+{
+    m_loop.reset();
+    m_scheduler = nullptr;
+    m_queueOrder = nullptr;
+    m_costModel = nullptr;
+    m_kvCache = nullptr;
+    Object::DoDispose();
+}
+
+llm::StepLoop&
+LlmEngine::GetLoop()
+{
+    if (m_loop)
+    {
+        return *m_loop;
+    }
+    if (!m_scheduler)
+    {
+        m_scheduler = llm::CreateByName<LlmScheduler>(m_schedulerType);
+    }
+    if (!m_queueOrder)
+    {
+        m_queueOrder = llm::CreateByName<LlmQueueOrder>(m_queueOrderType);
+    }
+    if (!m_costModel)
+    {
+        m_costModel = llm::CreateDefaultCostModel();
+    }
+    if (!m_kvCache)
+    {
+        m_kvCache = CreateObject<LlmKvCache>();
+    }
+    m_scheduler->Initialize();
+    m_costModel->Initialize();
+    const auto limits = m_costModel->GetLimits();
+    auto rules = m_scheduler->GetRules();
+    rules.holdSeats = rules.holdSeats || rules.holdReplies;
+    m_kvCache->Start(rules.pagedMemory, limits.kvTokens);
+    Claim(*m_queueOrder);
+    Claim(*m_kvCache);
+
+    uint64_t contextLength = m_contextLength > 0 ? m_contextLength : limits.contextLength;
+    const uint64_t capacity = m_kvCache->GetCapacity();
+    if (capacity > 0 && capacity <= UINT32_MAX && (contextLength == 0 || capacity < contextLength))
+    {
+        contextLength = capacity;
+    }
+    m_loop = std::make_unique<llm::StepLoop>(*this, rules, contextLength);
+    return *m_loop;
+}
+
+void
+LlmEngine::ExpectListener()
+{
+    if (m_loop)
+    {
+        m_loop->ExpectListener();
+    }
+}
+
+} // namespace ns3

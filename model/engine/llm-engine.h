@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_ENGINE_H
+#define LLM_ENGINE_H
+
+#include "ns3/llm-cost-model.h"
+#include "ns3/llm-outcome.h"
+#include "ns3/llm-request.h"
+#include "ns3/object.h"
+#include "ns3/traced-callback.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ns3
+{
+
+class LlmKvCache;
+class LlmQueueOrder;
+class LlmScheduler;
+
+namespace llm
+{
+class ServerCore;
+class StepLoop;
+} // namespace llm
+
+/**
+ * @ingroup llm-serving
+ * One step of an engine, reported when it starts.
+ */
+struct LlmStep
+{
+    /// A request that holds a seat.
+    struct Member
+    {
+        const LlmRequest* request{nullptr}; //!< Valid during the callback
+        uint32_t prefillTokens{0};          //!< Prompt (or lost) tokens that it computes
+        uint32_t outputTokens{0};           //!< Tokens that it yields; both are 0 if it idles
+    };
+
+    Time start;                  //!< When the step begins
+    Time duration;               //!< How long it lasts
+    LlmStepWork work;            //!< What the cost model saw
+    std::vector<Member> members; //!< Every seat that is held
+
+    /// Signature of the Step trace source.
+    using TracedCallback = void (*)(const LlmStep& step);
+};
+
+/**
+ * @ingroup llm-serving
+ * One accelerator. It asks the scheduler for a step and the cost model for its duration, applies
+ * it, and does all counting and tracing. It needs no network. Attributes are read at first use.
+ */
+class LlmEngine : public Object
+{
+  public:
+    /// Totals over the steps that have ended.
+    struct Stats
+    {
+        uint64_t steps{0};             //!< Steps run
+        uint64_t slotSteps{0};         //!< Seats held, summed over steps
+        uint64_t usefulSlotSteps{0};   //!< Seats that did work, summed over steps
+        uint64_t extrapolatedSteps{0}; //!< Steps outside the cost model's measured range
+        uint64_t preemptions{0};       //!< Times that a request lost its memory
+        uint64_t outputTokens{0};      //!< Tokens made
+        Time busyTime;                 //!< Sum of the steps' durations
+    };
+
+    /// The state at one instant.
+    struct Load
+    {
+        uint32_t waiting{0};    //!< Requests in the queue
+        uint32_t seated{0};     //!< Seats held
+        uint32_t seats{0};      //!< Seats in all
+        uint64_t kvTokens{0};   //!< Memory in use; cached blocks that nobody holds are free
+        uint64_t kvCapacity{0}; //!< Memory in all; 0 if unlimited
+        bool busy{false};       //!< Whether a step runs or is due without a further arrival
+    };
+
+    /// Signature of the KvTokens trace source.
+    using KvTokensTracedCallback = void (*)(uint64_t oldValue, uint64_t newValue);
+
+    /// @return the object TypeId
+    static TypeId GetTypeId();
+
+    LlmEngine();
+    ~LlmEngine() override;
+
+    /**
+     * Queues a request, or rejects it at once. The Outcome trace source reports its end.
+     * @param request the request
+     */
+    void Submit(const LlmRequest& request);
+
+    /**
+     * Fails a request now. If it runs, its seat and memory are free when the step ends.
+     * @param uid the LlmRequest::uid of a request given to Submit; any other is ignored
+     */
+    void Cancel(uint64_t uid);
+
+    /// Ends every open request as unfinished. Call it after Simulator::Run.
+    void ReportUnfinished();
+
+    /// @return the totals so far
+    Stats GetStats();
+
+    /// @return the present state
+    Load GetLoad();
+
+    /// @return the cost model in use
+    Ptr<LlmCostModel> GetCostModel();
+
+    /// @return the scheduler in use
+    Ptr<LlmScheduler> GetScheduler();
+
+  protected:
+    void DoInitialize() override;
+    void DoDispose() override;
+
+  private:
+    friend class llm::ServerCore;
+    friend class llm::StepLoop;
+
+    /// A trace source that needs every step: connecting to it stops the engine from skipping any.
+    template <typename... Args>
+    struct DetailTrace : TracedCallback<Args...>
+    {
+        LlmEngine* engine{nullptr}; //!< The owner
+
+        /// @copydoc TracedCallback::ConnectWithoutContext
+        void ConnectWithoutContext(const CallbackBase& callback)
+        {
+            engine->ExpectListener();
+            TracedCallback<Args...>::ConnectWithoutContext(callback);
+        }
+
+        /// @copydoc TracedCallback::Connect
+        void Connect(const CallbackBase& callback, const std::string& path)
+        {
+            engine->ExpectListener();
+            TracedCallback<Args...>::Connect(callback, path);
+        }
+    };
+
+    /// @return the step loop, built on first use
+    llm::StepLoop& GetLoop();
+
+    /// Makes the engine visit the end of the present step.
+    void ExpectListener();
+
+    uint32_t m_maxBatch{0};                //!< Seats
+    uint32_t m_maxQueue{0};                //!< Most requests that wait
+    uint32_t m_contextLength{0};           //!< Most tokens in a request
+    bool m_fastForward{true};              //!< Whether plain decoding is done in bulk
+    std::string m_schedulerType;           //!< Used if m_scheduler is null
+    std::string m_queueOrderType;          //!< Used if m_queueOrder is null
+    Ptr<LlmScheduler> m_scheduler;         //!< The batching policy
+    Ptr<LlmQueueOrder> m_queueOrder;       //!< Who is next
+    Ptr<LlmCostModel> m_costModel;         //!< Prices steps
+    Ptr<LlmKvCache> m_kvCache;             //!< Token memory
+    std::unique_ptr<llm::StepLoop> m_loop; //!< Does the work
+
+    TracedCallback<const LlmRequest&> m_arrivedTrace;                          //!< Arrived
+    TracedCallback<const LlmRequest&> m_scheduledTrace;                        //!< Scheduled
+    TracedCallback<const LlmRequest&> m_firstTokenTrace;                       //!< FirstToken
+    TracedCallback<const LlmRequest&> m_preemptedTrace;                        //!< Preempted
+    TracedCallback<const LlmRequest&, const LlmServerOutcome&> m_outcomeTrace; //!< Outcome
+    TracedCallback<uint32_t, uint32_t> m_queueLengthTrace;                     //!< QueueLength
+    TracedCallback<uint32_t, uint32_t> m_batchSizeTrace;                       //!< BatchSize
+    DetailTrace<const LlmRequest&, uint32_t> m_tokensTrace;                    //!< Tokens
+    DetailTrace<const LlmStep&> m_stepTrace;                                   //!< Step
+    DetailTrace<uint64_t, uint64_t> m_kvTokensTrace;                           //!< KvTokens
+};
+
+} // namespace ns3
+
+#endif // LLM_ENGINE_H

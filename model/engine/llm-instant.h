@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_INSTANT_H
+#define LLM_INSTANT_H
+
+#include "ns3/event-id.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace ns3::llm
+{
+
+class InstantCoordinator;
+
+/// Acts at the end of an instant: after all other events of the same time, in whatever order they
+/// were scheduled. First all steps are finished; then, once the events that this caused have run
+/// too, new ones are formed. Ties therefore never depend on the order of events.
+class InstantParty
+{
+  public:
+    InstantParty();
+    virtual ~InstantParty();
+    InstantParty(const InstantParty&) = delete;
+    InstantParty& operator=(const InstantParty&) = delete;
+
+  protected:
+    /// How far the present instant has come.
+    enum class Phase : uint8_t
+    {
+        OPEN,
+        FINISHED, //!< The steps that end now have been finished
+        FORMED,   //!< The steps that follow them have begun
+    };
+
+    static Phase GetPhase();
+
+    /// Asks for FinishStep. `lastInEvent` promises that the present event schedules nothing more.
+    void RequestFinish(bool lastInEvent);
+
+    /// Asks for FormStep.
+    void RequestForm();
+
+    bool IsDue() const
+    {
+        return m_finishDue || m_formDue;
+    }
+
+  private:
+    friend class InstantCoordinator;
+
+    /// Returns whether it may have scheduled events.
+    virtual bool FinishStep() = 0;
+    virtual void FormStep() = 0;
+
+    uint64_t m_rank; //!< Parties of one instant act in order of creation
+    bool m_finishDue{false};
+    bool m_formDue{false};
+    InstantCoordinator* m_coordinator{nullptr}; //!< Valid while anything is due
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_INSTANT_H

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-kv-cache.h"
+
+#include "../llm-hash.h"
+
+#include "ns3/boolean.h"
+#include "ns3/llm-error.h"
+#include "ns3/uinteger.h"
+
+#include <algorithm>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmKvCache);
+
+TypeId
+LlmKvCache::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmKvCache")
+            .SetParent<Object>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<LlmKvCache>()
+            .AddAttribute(
+                "Capacity",
+                "Usable KV memory in tokens; paged policies round it down to whole blocks. "
+                "It also caps the context length. 0 takes the cost model's.",
+                UintegerValue(0),
+                MakeUintegerAccessor(&LlmKvCache::m_capacity),
+                MakeUintegerChecker<uint64_t>(0, UNLIMITED - 1))
+            .AddAttribute("BlockSize",
+                          "Tokens in a block, under the paged policies.",
+                          UintegerValue(16),
+                          MakeUintegerAccessor(&LlmKvCache::m_blockSize),
+                          MakeUintegerChecker<uint32_t>(1, 1 << 20))
+            .AddAttribute("PrefixCache",
+                          "Whether paged policies keep computed blocks for later requests.",
+                          BooleanValue(true),
+                          MakeBooleanAccessor(&LlmKvCache::m_prefixCache),
+                          MakeBooleanChecker());
+    return tid;
+}
+
+void
+LlmKvCache::Start(bool paged, uint64_t defaultCapacity)
+{
+    m_unit = paged ? m_blockSize : 1;
+    m_caches = paged && m_prefixCache;
+    const uint64_t tokens = m_capacity > 0 ? m_capacity : defaultCapacity;
+    if (tokens > 0 && tokens < m_unit)
+    {
+        throw LlmError("a KV capacity of " + std::to_string(tokens) +
+                       " tokens is less than one block of " + std::to_string(m_unit));
+    }
+    m_totalBlocks = tokens > 0 ? tokens / m_unit : UNLIMITED;
+}
+
+void
+LlmKvCache::Describe(llm::KvHolding& holding, const LlmRequest& request) const
+{
+    if (!m_caches || !holding.spans.empty())
+    {
+        return;
+    }
+    holding.spans.reserve(request.segments.size());
+    llm::ForEachPrefix(request, [&](uint64_t key, uint64_t end) {
+        const uint32_t blocks = std::min<uint64_t>(end / m_unit, UINT32_MAX - 1);
+        if (blocks > holding.sharedEnd)
+        {
+            holding.spans.push_back({key, blocks});
+            holding.sharedEnd = blocks;
+        }
+        return true;
+    });
+}
+
+LlmKvCache::Hit
+LlmKvCache::Look(const llm::KvHolding& holding, uint32_t tokens) const
+{
+    Hit hit;
+    for (const auto& span : holding.spans)
+    {
+        const auto* node = m_index.Find(span.key);
+        if (!node)
+        {
+            break;
+        }
+        const auto length =
+            std::min(node->size, std::min(span.end, (tokens - 1) / m_unit) - hit.blocks);
+        hit.blocks += length;
+        hit.idleBlocks += length - std::min(length, node->held);
+        if (hit.blocks < span.end)
+        {
+            break;
+        }
+    }
+    return hit;
+}
+
+void
+LlmKvCache::Attach(llm::KvHolding& holding, const Hit& hit)
+{
+    m_usedBlocks += HoldNamed(holding, hit.blocks);
+    holding.blocks = hit.blocks;
+}
+
+void
+LlmKvCache::Publish(llm::KvHolding& holding, uint32_t tokens)
+{
+    if (holding.named < holding.sharedEnd)
+    {
+        Name(holding, std::min(tokens / m_unit, holding.sharedEnd));
+    }
+}
+
+void
+LlmKvCache::Release(llm::KvHolding& holding, uint32_t tokens)
+{
+    if (holding.blocks == 0)
+    {
+        return;
+    }
+    Publish(holding, tokens);
+    const uint32_t nameless = holding.blocks - holding.named;
+    m_usedBlocks -= nameless;
+    if (IsLimited())
+    {
+        m_index.AddNameless(nameless);
+    }
+    // Last block first, so that a suffix is evicted before its prefix.
+    for (auto i = holding.spans.size(); i-- > 0;)
+    {
+        const uint32_t begin = i > 0 ? holding.spans[i - 1].end : 0;
+        if (begin < holding.named)
+        {
+            m_usedBlocks -= m_index.Release(holding.spans[i].key, holding.named - begin);
+            holding.named = begin;
+        }
+    }
+    holding.blocks = 0;
+}
+
+void
+LlmKvCache::Suspend(llm::KvHolding& holding, uint32_t tokens, uint64_t serial)
+{
+    if (m_caches)
+    {
+        if (holding.spans.empty() || holding.spans.back().end != UINT32_MAX)
+        {
+            holding.spans.push_back({llm::MixHash(UINT64_MAX, serial), UINT32_MAX});
+        }
+        Name(holding, tokens / m_unit);
+    }
+    Release(holding, tokens);
+}
+
+void
+LlmKvCache::DropIdle()
+{
+    m_index.Trim(0);
+}
+
+uint32_t
+LlmKvCache::HoldNamed(llm::KvHolding& holding, uint32_t end)
+{
+    uint32_t gained = 0;
+    uint32_t begin = 0;
+    for (auto span = holding.spans.begin(); holding.named < end; begin = span++->end)
+    {
+        if (holding.named < span->end)
+        {
+            const uint32_t to = std::min(end, span->end);
+            gained += m_index.Hold(span->key, holding.named - begin, to - begin);
+            holding.named = to;
+        }
+    }
+    return gained;
+}
+
+void
+LlmKvCache::Name(llm::KvHolding& holding, uint32_t end)
+{
+    if (end > holding.named)
+    {
+        m_usedBlocks -= end - holding.named;
+        m_usedBlocks += HoldNamed(holding, end);
+    }
+}
+
+} // namespace ns3

@@ -1,0 +1,427 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-planner.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/simulator.h"
+
+#include <algorithm>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+Job&
+ToJob(const LlmSequence& sequence)
+{
+    return static_cast<Job&>(const_cast<LlmSequence&>(sequence));
+}
+
+} // namespace
+
+Planner::Planner(Batch& batch, LlmScheduler& scheduler, uint32_t contextLength)
+    : m_batch(batch),
+      m_memory(batch.GetMemory()),
+      m_scheduler(scheduler),
+      m_contextLength(contextLength),
+      m_prefillChunk(scheduler.GetPrefillChunk()),
+      m_watermark(static_cast<uint64_t>(batch.GetRules().watermark *
+                                        static_cast<double>(m_memory.GetCapacity()) /
+                                        m_memory.GetBlockSize()))
+{
+}
+
+const Planner::Decision&
+Planner::Plan()
+{
+    m_decision.admitted.clear();
+    m_decision.preempted.clear();
+    std::size_t moves = 0;
+    // A plan that only preempts or parks changes what is possible, so the scheduler is asked again.
+    do
+    {
+        moves = m_decision.admitted.size() + m_decision.preempted.size();
+        m_budget = INT64_MAX / 2;
+        m_spent = 0;
+        m_ranOutOfMemory = false;
+        m_decision.wakeTime.reset();
+        m_decision.repeatable = false;
+        if (GetRunningCount() + GetWaitingCount() > 0)
+        {
+            m_scheduler.Schedule(*this);
+        }
+    } while (m_spent == 0 && moves < m_decision.admitted.size() + m_decision.preempted.size());
+
+    PublishGrants();
+    SumWork();
+    m_decision.repeatable = m_decision.repeatable && m_batch.GetStepped().empty() &&
+                            m_decision.admitted.empty() && m_decision.preempted.empty() &&
+                            (GetWaitingCount() == 0 || m_batch.GetSeatedCount() == GetSeatCount() ||
+                             m_batch.GetQueue().GetOrder().IsStable());
+    return m_decision;
+}
+
+uint32_t
+Planner::GetSeatCount() const
+{
+    return m_batch.GetSeatCount();
+}
+
+uint32_t
+Planner::GetContextLength() const
+{
+    return m_contextLength;
+}
+
+std::vector<const LlmSequence*>
+Planner::GetRunning() const
+{
+    return m_batch.GetRunning();
+}
+
+uint32_t
+Planner::GetRunningCount() const
+{
+    return m_batch.GetRunning().size();
+}
+
+uint32_t
+Planner::GetWaitingCount() const
+{
+    return m_batch.GetQueue().GetSeenCount();
+}
+
+const LlmSequence*
+Planner::PeekWaiting()
+{
+    return m_batch.GetQueue().Peek();
+}
+
+Time
+Planner::GetOldestArrival() const
+{
+    const auto* oldest = m_batch.GetQueue().GetOldest();
+    return oldest ? oldest->arrival : Simulator::Now();
+}
+
+bool
+Planner::CanFillBatch() const
+{
+    return GetWaitingCount() >= GetSeatCount() - m_batch.GetSeatedCount() ||
+           m_batch.GetQueue().GetBlocks() > m_memory.GetFreeBlocks();
+}
+
+void
+Planner::SetTokenBudget(uint32_t tokens)
+{
+    m_budget = tokens;
+}
+
+void
+Planner::ContinueRunning()
+{
+    ContinueAll(false);
+}
+
+void
+Planner::ContinueDecodes()
+{
+    ContinueAll(true);
+}
+
+void
+Planner::Continue(const LlmSequence& sequence)
+{
+    auto& job = ToJob(sequence);
+    if (job.cruiseClock)
+    {
+        m_batch.DissolveCruise();
+    }
+    if (job.place == Job::Place::RUNNING && job.grant == 0)
+    {
+        Grant(job);
+    }
+}
+
+bool
+Planner::AdmitNext()
+{
+    if (m_ranOutOfMemory || m_budget <= 0 || m_batch.GetSeatedCount() >= GetSeatCount() ||
+        GetWaitingCount() == 0)
+    {
+        return false;
+    }
+    // As in vLLM, a request can hit blocks that the same step computes.
+    PublishGrants();
+
+    auto& job = *m_batch.GetQueue().Peek();
+    const auto& rules = m_batch.GetRules();
+    const uint32_t known = job.promptTokens + job.generated;
+    LlmKvCache::Hit hit;
+    uint32_t cached = 0;
+    uint32_t tokens = 0;
+    uint32_t blocks = job.queuedBlocks;
+    if (job.role != JobOrder::Role::DECODE || job.preemptions > 0)
+    {
+        if (job.role != JobOrder::Role::DECODE)
+        {
+            m_memory.Describe(job.memory, *job.request);
+        }
+        hit = m_memory.Look(job.memory, known);
+        cached = hit.blocks * m_memory.GetBlockSize();
+        tokens = LimitToBudget(known - cached);
+        if (tokens == 0)
+        {
+            return false;
+        }
+        blocks = rules.pagedMemory ? m_memory.CountBlocks(cached + tokens) : blocks;
+    }
+
+    // The watermark protects running requests; with none, it would only strand this one.
+    const uint64_t needed = (rules.admitWholePrompt ? job.queuedBlocks : blocks) - hit.blocks +
+                            hit.idleBlocks + (GetRunningCount() > 0 ? m_watermark : 0);
+    if (needed > m_memory.GetFreeBlocks())
+    {
+        return false;
+    }
+
+    m_memory.Attach(job.memory, hit);
+    m_memory.Allocate(blocks - hit.blocks);
+    job.memory.blocks = blocks;
+    job.computed = cached;
+    job.grant = tokens;
+    if (job.preemptions == 0)
+    {
+        job.outcome.cachedTokens = cached;
+    }
+    Spend(tokens);
+    m_batch.Seat(job);
+    m_unpublished.push_back(&job);
+    PublishGrants();
+    m_decision.admitted.push_back(&job);
+    return true;
+}
+
+void
+Planner::Preempt(const LlmSequence& sequence)
+{
+    auto& job = ToJob(sequence);
+    if (job.place != Job::Place::RUNNING || job.grant > 0 ||
+        (job.cruiseClock && m_batch.IsCruiseGranted()))
+    {
+        throw LlmError(m_scheduler.GetInstanceTypeId().GetName() +
+                       " may preempt only a running request, and before giving it work");
+    }
+    Evict(job);
+}
+
+void
+Planner::WakeAt(Time time)
+{
+    if (time <= Simulator::Now())
+    {
+        throw LlmError(m_scheduler.GetInstanceTypeId().GetName() +
+                       " asked to be woken at a time that is not in the future");
+    }
+    m_decision.wakeTime = std::min(time, m_decision.wakeTime.value_or(time));
+}
+
+void
+Planner::AllowRepeat()
+{
+    m_decision.repeatable = true;
+}
+
+void
+Planner::ContinueAll(bool decodesOnly)
+{
+    if (!TryGrantCruise(decodesOnly))
+    {
+        m_batch.DissolveCruise();
+    }
+    m_pass = m_batch.GetStepped(); // Preemption changes the original
+    for (auto* job : m_pass)
+    {
+        if (job->place == Job::Place::RUNNING && job->grant == 0 &&
+            (job->decoding || !decodesOnly) && !Grant(*job))
+        {
+            break;
+        }
+    }
+}
+
+bool
+Planner::TryGrantCruise(bool decodesOnly)
+{
+    const auto& cruise = m_batch.GetCruise();
+    if (cruise.GetSize() == 0 || m_batch.IsCruiseGranted())
+    {
+        return true;
+    }
+
+    // The order is of no account if everybody up to the last member gets all that they ask.
+    const auto& running = m_batch.GetRunning();
+    const auto& last =
+        ToJob(**std::find_if(running.rbegin(), running.rend(), [](const auto* other) {
+            return ToJob(*other).cruiseClock != nullptr;
+        }));
+    int64_t tokens = cruise.GetSize();
+    uint64_t blocks = cruise.CountNewBlocks(0);
+    for (const auto* job : m_batch.GetStepped())
+    {
+        if (job->admission < last.admission && job->grant == 0 && (job->decoding || !decodesOnly))
+        {
+            const uint32_t wanted = LimitToChunk(job->GetPendingTokens());
+            tokens += wanted;
+            blocks += CountGrowth(*job, wanted);
+        }
+    }
+    if (tokens > m_budget || blocks > m_memory.GetFreeBlocks())
+    {
+        return false;
+    }
+    m_batch.GrantCruise();
+    Spend(cruise.GetSize());
+    return true;
+}
+
+bool
+Planner::Grant(Job& job)
+{
+    const uint32_t tokens = LimitToBudget(job.GetPendingTokens());
+    if (tokens == 0)
+    {
+        return true;
+    }
+    const uint32_t growth = CountGrowth(job, tokens);
+    while (growth > m_memory.GetFreeBlocks())
+    {
+        m_ranOutOfMemory = true;
+        auto& victim = ChooseVictim(job);
+        Evict(victim);
+        if (&victim == &job)
+        {
+            return false;
+        }
+    }
+    m_memory.Allocate(growth);
+    job.memory.blocks += growth;
+    job.grant = tokens;
+    Spend(tokens);
+    if (!job.decoding)
+    {
+        m_unpublished.push_back(&job);
+    }
+    return true;
+}
+
+uint32_t
+Planner::LimitToChunk(uint32_t pending) const
+{
+    return m_prefillChunk > 0 ? std::min(pending, m_prefillChunk) : pending;
+}
+
+uint32_t
+Planner::LimitToBudget(uint32_t pending) const
+{
+    const uint32_t wanted = LimitToChunk(pending);
+    if (wanted <= m_budget)
+    {
+        return wanted;
+    }
+    if (m_batch.GetRules().splitPrompts)
+    {
+        return std::max<int64_t>(m_budget, 0);
+    }
+    // A prompt longer than the whole budget gets a step of its own, or it would block the queue.
+    return m_spent == 0 && m_budget > 0 ? wanted : 0;
+}
+
+uint32_t
+Planner::CountGrowth(const Job& job, uint32_t tokens) const
+{
+    const uint32_t blocks = m_memory.CountBlocks(job.computed + tokens);
+    return blocks - std::min(blocks, job.memory.blocks);
+}
+
+void
+Planner::Spend(uint64_t tokens)
+{
+    m_budget -= static_cast<int64_t>(tokens);
+    m_spent += tokens;
+}
+
+void
+Planner::Evict(Job& job)
+{
+    const uint32_t refund = job.cruiseClock && m_batch.IsCruiseGranted() ? 1 : job.grant;
+    m_budget += refund;
+    m_spent -= refund;
+    m_batch.Preempt(job);
+    m_decision.preempted.push_back(&job);
+}
+
+Job&
+Planner::ChooseVictim(Job& needy)
+{
+    const auto& order = m_batch.GetQueue().GetOrder();
+    auto& victim = ToJob(order.ChooseVictim(m_batch.GetRunning()));
+    if (victim.place != Job::Place::RUNNING)
+    {
+        throw LlmError(order.GetInstanceTypeId().GetName() +
+                       "::ChooseVictim must return one of the running requests");
+    }
+    // Others may already count on the blocks of a published grant.
+    return victim.grantPublished ? needy : victim;
+}
+
+void
+Planner::PublishGrants()
+{
+    for (auto* job : m_unpublished)
+    {
+        if (job->grant > 0)
+        {
+            m_memory.Publish(job->memory, job->computed + job->grant);
+            job->grantPublished = true;
+        }
+    }
+    m_unpublished.clear();
+}
+
+void
+Planner::SumWork()
+{
+    auto& work = m_decision.work = {};
+    for (const auto* job : m_batch.GetStepped())
+    {
+        if (job->grant == 0)
+        {
+            continue;
+        }
+        if (job->decoding)
+        {
+            work.minDecodeContext =
+                work.decodes > 0 ? std::min(work.minDecodeContext, job->computed) : job->computed;
+            work.maxDecodeContext = std::max(work.maxDecodeContext, job->computed);
+            work.decodeContext += job->computed;
+            ++work.decodes;
+        }
+        else
+        {
+            ++work.prefills;
+            work.prefillTokens += job->grant;
+            work.prefillContext += job->computed;
+            work.attentionPairs += job->grant * (job->computed + (job->grant + 1) / 2.0);
+            work.finishedPrefills += job->grant == job->GetPendingTokens() ? 1 : 0;
+        }
+    }
+    if (m_batch.IsCruiseGranted())
+    {
+        m_batch.GetCruise().AddWork(work);
+    }
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_PLANNER_H
+#define LLM_PLANNER_H
+
+#include "llm-batch.h"
+
+#include <optional>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Carries out a scheduler's calls on a batch, within the limits of seats, memory and budget.
+class Planner final : public LlmStepPlan
+{
+  public:
+    /// What the scheduler decided.
+    struct Decision
+    {
+        LlmStepWork work;
+        std::vector<Job*> admitted;
+        std::vector<Job*> preempted;
+        std::optional<Time> wakeTime;
+        bool repeatable{false}; //!< Whether the steps that follow are the same but for contexts
+    };
+
+    Planner(Batch& batch, LlmScheduler& scheduler, uint32_t contextLength);
+
+    /// Asks the scheduler for a step. The result is valid until the next call.
+    const Decision& Plan();
+
+    uint32_t GetSeatCount() const override;
+    uint32_t GetContextLength() const override;
+    std::vector<const LlmSequence*> GetRunning() const override;
+    uint32_t GetRunningCount() const override;
+    uint32_t GetWaitingCount() const override;
+    const LlmSequence* PeekWaiting() override;
+    Time GetOldestArrival() const override;
+    bool CanFillBatch() const override;
+    void SetTokenBudget(uint32_t tokens) override;
+    void ContinueRunning() override;
+    void ContinueDecodes() override;
+    void Continue(const LlmSequence& sequence) override;
+    bool AdmitNext() override;
+    void Preempt(const LlmSequence& sequence) override;
+    void WakeAt(Time time) override;
+    void AllowRepeat() override;
+
+  private:
+    void ContinueAll(bool decodesOnly);
+
+    /// Grants the whole cruise at once, if that gives the same as going through the jobs in turn.
+    bool TryGrantCruise(bool decodesOnly);
+
+    /// Returns false if the job itself had to give up its memory.
+    bool Grant(Job& job);
+
+    /// How many of so many pending tokens a job may compute, were the budget unlimited.
+    uint32_t LimitToChunk(uint32_t pending) const;
+
+    /// How many of them it gets now; may be 0.
+    uint32_t LimitToBudget(uint32_t pending) const;
+
+    /// The new blocks that a running job needs to compute so many tokens.
+    uint32_t CountGrowth(const Job& job, uint32_t tokens) const;
+
+    void Spend(uint64_t tokens);
+    void Evict(Job& job);
+    Job& ChooseVictim(Job& needy);
+    void PublishGrants();
+    void SumWork();
+
+    Batch& m_batch;
+    LlmKvCache& m_memory;
+    LlmScheduler& m_scheduler;
+    uint32_t m_contextLength;
+    uint32_t m_prefillChunk;
+    uint64_t m_watermark;
+
+    Decision m_decision;
+    int64_t m_budget{0};
+    uint64_t m_spent{0};
+    bool m_ranOutOfMemory{false};
+    std::vector<Job*> m_unpublished;
+    std::vector<Job*> m_pass;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_PLANNER_H

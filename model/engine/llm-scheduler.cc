@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-scheduler.h"
+
+#include "ns3/uinteger.h"
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmScheduler);
+
+TypeId
+LlmScheduler::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmScheduler")
+            .SetParent<Object>()
+            .SetGroupName("LlmServing")
+            .AddAttribute("PrefillChunk",
+                          "The most prompt tokens of one request in a step. 0 is unlimited.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&LlmScheduler::m_prefillChunk),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute(
+                "TokenBudget",
+                "The most tokens in a step, under the policies that have a budget. 0 takes "
+                "2048 for chunked, and the context length, at least 2048, for prefill-first.",
+                UintegerValue(0),
+                MakeUintegerAccessor(&LlmScheduler::m_tokenBudget),
+                MakeUintegerChecker<uint32_t>());
+    return tid;
+}
+
+LlmScheduler::Rules
+LlmScheduler::GetRules() const
+{
+    return {};
+}
+
+std::string
+LlmScheduler::ExplainStranded() const
+{
+    return "the scheduler left the engine idle and did not ask to be woken";
+}
+
+uint32_t
+LlmScheduler::GetPrefillChunk() const
+{
+    return m_prefillChunk;
+}
+
+uint32_t
+LlmScheduler::GetTokenBudget() const
+{
+    return m_tokenBudget;
+}
+
+} // namespace ns3

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_STEP_CLOCK_H
+#define LLM_STEP_CLOCK_H
+
+#include "llm-batch.h"
+
+#include "ns3/llm-engine.h"
+
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Prices and counts the steps of a batch. A step that merely repeats is priced ahead and gets no
+/// event: it is applied when somebody next looks. Times are ns-3 time steps.
+class StepClock
+{
+  public:
+    StepClock(Batch& batch, const LlmCostModel& costModel);
+
+    bool IsStepping() const
+    {
+        return !m_steps.empty();
+    }
+
+    /// Of the step in progress, or else of the last one.
+    const LlmStepWork& GetWork() const
+    {
+        return m_work;
+    }
+
+    /// The end of the last step that is priced.
+    int64_t GetEnd() const
+    {
+        return m_steps.back().end;
+    }
+
+    const LlmEngine::Stats& GetStats();
+
+    /// Begins a step. Throws LlmError if its cost is no usable time.
+    void Begin(int64_t now, const LlmStepWork& work);
+
+    /// Adds repeats of that step, until a job finishes or memory runs short.
+    void AddRepeats();
+
+    /// Applies the steps that ended before now.
+    void CatchUp(int64_t now)
+    {
+        while (m_present + 1 < m_steps.size() && m_steps[m_present].end < now)
+        {
+            BeginRepeat();
+        }
+    }
+
+    /// Whether the step in progress ends now and has a repeat, so that no event marks its end.
+    bool IsRepeatDue(int64_t now) const
+    {
+        return m_present + 1 < m_steps.size() && m_steps[m_present].end == now;
+    }
+
+    /// Drops the repeats after the step in progress. Returns whether there were any.
+    bool DropRepeats();
+
+    /// Counts the step in progress, which is the last.
+    void End();
+
+    /// Forgets the step in progress, which is the last.
+    void Abort();
+
+  private:
+    struct Step
+    {
+        int64_t end;
+        bool extrapolated;
+    };
+
+    /// Returns false, and adds no step, if the cost is no usable time.
+    bool AddStep(int64_t start, const LlmStepWork& work);
+    void Count();
+    void BeginRepeat();
+
+    Batch& m_batch;
+    const LlmCostModel& m_costModel;
+    double m_ticksPerSecond;
+
+    std::vector<Step> m_steps;
+    std::size_t m_present{0};
+    int64_t m_start{0};
+    uint32_t m_seated{0};
+    LlmStepWork m_work;
+    int64_t m_busy{0};
+    LlmEngine::Stats m_stats;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_STEP_CLOCK_H

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_WAIT_QUEUE_H
+#define LLM_WAIT_QUEUE_H
+
+#include "llm-job.h"
+
+#include "ns3/llm-queue-order.h"
+
+#include <boost/intrusive/set.hpp>
+
+namespace ns3::llm
+{
+
+/// The jobs without a seat: in the policy's order, and in order of arrival.
+class WaitQueue
+{
+  public:
+    explicit WaitQueue(LlmQueueOrder& order)
+        : m_order(order)
+    {
+    }
+
+    LlmQueueOrder& GetOrder() const
+    {
+        return m_order;
+    }
+
+    /// Those that the scheduler knows of.
+    uint32_t GetSeenCount() const
+    {
+        return m_seen.size();
+    }
+
+    uint32_t GetCount() const
+    {
+        return m_seen.size() + m_unseen.size();
+    }
+
+    /// The blocks that admitting all seen jobs would take.
+    uint64_t GetBlocks() const
+    {
+        return m_blocks;
+    }
+
+    /// Null if none is seen.
+    const Job* GetOldest() const
+    {
+        return m_seen.empty() ? nullptr : &*m_seen.begin();
+    }
+
+    /// The next in line; null if none is seen.
+    Job* Peek();
+
+    void Add(Job& job);
+
+    /// Keeps a new job from the scheduler until Reveal.
+    void AddUnseen(Job& job);
+
+    /// Returns whether there was any unseen job.
+    bool Reveal();
+
+    void Remove(Job& job);
+
+  private:
+    struct ArrivedEarlier
+    {
+        bool operator()(const Job& a, const Job& b) const
+        {
+            return a.serial < b.serial;
+        }
+    };
+
+    using Set = boost::intrusive::set<
+        Job,
+        boost::intrusive::member_hook<Job, decltype(Job::queueHook), &Job::queueHook>,
+        boost::intrusive::compare<ArrivedEarlier>>;
+
+    LlmQueueOrder& m_order;
+    Set m_seen;
+    Set m_unseen;
+    uint64_t m_blocks{0};
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_WAIT_QUEUE_H
