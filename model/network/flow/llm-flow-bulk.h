@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_FLOW_BULK_H
+#define LLM_FLOW_BULK_H
+
+#include "llm-flow-path.h"
+
+#include "ns3/event-id.h"
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Transfers too large to follow segment by segment. They flow at max-min fair rates, which change
+/// when one starts or ends. Times are ns-3 time steps.
+class BulkTransfers
+{
+  public:
+    /// @param owner names the transfer for Abort
+    /// @param segments its size, in full segments of `segmentBytes`
+    /// @param loneDuration how long it would take on an idle path, which caps its rate
+    /// @param done called when the last byte has left
+    void Start(const void* owner,
+               const FlowPath& path,
+               uint32_t segmentBytes,
+               double segments,
+               double loneDuration,
+               std::function<void()> done);
+
+    void Abort(const void* owner);
+
+    /// Forgets every transfer, with no call and no event.
+    void Clear();
+
+  private:
+    struct Transfer
+    {
+        const void* owner;
+        const FlowPath* path;
+        uint32_t packetBytes;
+        double remaining; //!< Segments
+        double mostRate;
+        double rate;
+        std::function<void()> done;
+    };
+
+    /// Brings `remaining` up to now.
+    void Progress();
+
+    /// Sets the rates, and plans the end of the transfer that is then first.
+    void Share();
+
+    void Finish(std::list<Transfer>::iterator transfer);
+    void Remove(std::list<Transfer>::iterator transfer);
+
+    std::list<Transfer> m_transfers;
+    int64_t m_updated{0};
+    EventId m_finish;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_FLOW_BULK_H

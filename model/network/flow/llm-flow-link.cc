@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-flow-link.h"
+
+#include "ns3/channel.h"
+#include "ns3/data-rate.h"
+#include "ns3/llm-error.h"
+#include "ns3/node.h"
+#include "ns3/pointer.h"
+#include "ns3/queue-disc.h"
+#include "ns3/simulator.h"
+#include "ns3/traffic-control-layer.h"
+
+#include <limits>
+#include <map>
+#include <utility>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr uint32_t PPP_BYTES = 2;
+constexpr uint32_t ETHERNET_BYTES = 18;
+constexpr uint32_t FULL_PACKET_BYTES = 1500;
+
+/// Averages stop describing a link that is this full.
+constexpr double MOST_BACKGROUND_LOAD = 0.9;
+constexpr double TOKEN_LOAD_LIMIT = 0.5;
+constexpr double COMPETING_LOAD_LIMIT = 0.2;
+
+/// Weight of the newest stream in a link's averages.
+constexpr double STREAM_WEIGHT = 1.0 / 16;
+
+int64_t
+GetSecond()
+{
+    return Time::FromInteger(1, Time::S).GetTimeStep();
+}
+
+template <typename Interface>
+void
+AddOnce(std::vector<Ptr<Interface>>& interfaces, Ptr<Interface> interface)
+{
+    if (std::find(interfaces.begin(), interfaces.end(), interface) == interfaces.end())
+    {
+        interfaces.push_back(interface);
+    }
+}
+
+template <typename Interface>
+bool
+AreUp(const std::vector<Ptr<Interface>>& interfaces)
+{
+    return std::all_of(interfaces.begin(), interfaces.end(), [](const auto& interface) {
+        return interface->IsUp();
+    });
+}
+
+} // namespace
+
+void
+RefuseFlow(const std::string& cause)
+{
+    throw LlmError("the flow transport cannot model " + cause + "; use the tcp transport");
+}
+
+FlowLink::Setting::Setting(Ptr<Object> owner, const char* name)
+    : m_owner(owner)
+{
+    static std::map<std::pair<TypeId, const char*>, Ptr<const AttributeAccessor>> accessors;
+    const TypeId type = owner->GetInstanceTypeId();
+    auto& accessor = accessors[{type, name}];
+    if (!accessor)
+    {
+        TypeId::AttributeInformation information;
+        if (!type.LookupAttributeByName(name, &information))
+        {
+            RefuseFlow("a " + type.GetName() + ", which has no " + name);
+        }
+        accessor = information.accessor;
+    }
+    m_accessor = accessor;
+}
+
+bool
+FlowLink::IsSharedMedium(Ptr<NetDevice> device)
+{
+    return !device->IsPointToPoint();
+}
+
+void
+FlowLink::CheckKind(Ptr<NetDevice> device)
+{
+    // By name, as the library does not link the csma module.
+    const std::string type = device->GetInstanceTypeId().GetName();
+    if (type != "ns3::PointToPointNetDevice" && type != "ns3::CsmaNetDevice")
+    {
+        RefuseFlow("the " + type + " of node " + std::to_string(device->GetNode()->GetId()) +
+                   ", only point-to-point and CSMA links");
+    }
+}
+
+FlowLink::FlowLink(Ptr<NetDevice> sender)
+    : m_sender(sender),
+      m_rateSetting(IsSharedMedium(sender) ? Ptr<Object>(sender->GetChannel())
+                                           : Ptr<Object>(sender),
+                    "DataRate"),
+      m_delaySetting(sender->GetChannel(), "Delay"),
+      m_bitRate(m_rateSetting.Read<DataRateValue>().Get().GetBitRate())
+{
+    const bool shared = IsSharedMedium(sender);
+    const auto channel = sender->GetChannel();
+    for (std::size_t i = 0; i < channel->GetNDevices(); ++i)
+    {
+        const auto device = channel->GetDevice(i);
+        m_errorModels.emplace_back(device, "ReceiveErrorModel");
+        if (shared || device == sender)
+        {
+            m_queues.push_back(Setting(device, "TxQueue").Read<PointerValue>().Get<QueueBase>());
+        }
+    }
+    if (m_bitRate == 0)
+    {
+        throw LlmError(Describe() + " has a data rate of 0");
+    }
+
+    const auto second = static_cast<double>(GetSecond());
+    m_byteTime = 8 * second / static_cast<double>(m_bitRate);
+    m_delay = m_delaySetting.Read<TimeValue>().Get().GetTimeStep();
+    m_frameTime = m_headerTime = (shared ? ETHERNET_BYTES : PPP_BYTES) * m_byteTime;
+    if (shared)
+    {
+        // An ns-3 CSMA channel stays busy until the frame has crossed it.
+        m_frameTime += static_cast<double>(m_delay);
+        LlmWarn("on a CSMA link the flow transport leaves out ARP and random back-off; use the tcp "
+                "transport if they matter");
+    }
+    else
+    {
+        m_frameTime += Setting(sender, "InterframeGap").Read<TimeValue>().Get().GetDouble();
+    }
+
+    const QueueSize size = m_queues.front()->GetMaxSize();
+    const double drainTime =
+        size.GetValue() *
+        (size.GetUnit() == QueueSizeUnit::PACKETS ? GetBusyTime(FULL_PACKET_BYTES) : m_byteTime);
+    // A queue disc holds more, but CoDel drops from a queue that stands for 100 ms.
+    const auto control = sender->GetNode()->GetObject<TrafficControlLayer>();
+    const bool hasDisc = control && control->GetRootQueueDiscOnDevice(sender);
+    m_overflowWait =
+        static_cast<int64_t>(std::min(drainTime + (hasDisc ? second / 10 : 0), 3600 * second));
+
+    m_periodStart = m_lastMeasurement = Simulator::Now().GetTimeStep();
+    m_nextCheck = m_periodStart + GetSecond();
+    m_packetBytes = CountPacketBytes();
+    CheckSettings();
+}
+
+void
+FlowLink::Watch(Ptr<Ipv4Interface> interface)
+{
+    AddOnce(m_ipv4Interfaces, interface);
+}
+
+void
+FlowLink::Watch(Ptr<Ipv6Interface> interface)
+{
+    AddOnce(m_ipv6Interfaces, interface);
+}
+
+void
+FlowLink::Check(int64_t now)
+{
+    if (!AreUp(m_ipv4Interfaces) || !AreUp(m_ipv6Interfaces))
+    {
+        RefuseFlow("a link that goes down, as " + Describe() + " did");
+    }
+    if (now >= m_nextCheck)
+    {
+        m_nextCheck = now + GetSecond();
+        CheckSettings();
+        CheckCompetition(now);
+    }
+}
+
+void
+FlowLink::CheckSettings() const
+{
+    for (const auto& errorModel : m_errorModels)
+    {
+        if (errorModel.Read<PointerValue>().GetObject())
+        {
+            RefuseFlow("losses or outages, and " + Describe() + " has an error model");
+        }
+    }
+    if (m_rateSetting.Read<DataRateValue>().Get().GetBitRate() != m_bitRate ||
+        m_delaySetting.Read<TimeValue>().Get().GetTimeStep() != m_delay)
+    {
+        RefuseFlow("a rate or delay that changes during the run, as on " + Describe());
+    }
+}
+
+void
+FlowLink::CheckCompetition(int64_t now)
+{
+    SetBulkLoad(now, m_bulkTransfers, m_bulkLoad);
+    const auto period = static_cast<double>(now - std::exchange(m_periodStart, now));
+    const double flowLoad = std::exchange(m_periodWork, 0) / period + m_streams * m_streamLoad;
+    const uint32_t before = std::exchange(m_packetBytes, CountPacketBytes());
+    const uint32_t packetBytes = m_packetBytes - before;
+    // Less than a packet's worth is neighbour discovery or routing.
+    if (packetBytes > FULL_PACKET_BYTES &&
+        std::max(flowLoad, packetBytes * m_byteTime / period) > COMPETING_LOAD_LIMIT)
+    {
+        LlmWarn("flows and packets share a link that one of them keeps over 20% busy, but neither "
+                "delays the other, so network times are too low; use the tcp transport for all "
+                "clients on that link");
+    }
+}
+
+uint32_t
+FlowLink::CountPacketBytes() const
+{
+    uint32_t bytes = 0;
+    for (const auto& queue : m_queues)
+    {
+        bytes += queue->GetTotalReceivedBytes();
+    }
+    return bytes;
+}
+
+int64_t
+FlowLink::Transmit(int64_t time, uint32_t bytes)
+{
+    if (m_freeAt - time > m_overflowWait)
+    {
+        m_overflowWait = std::numeric_limits<int64_t>::max();
+        LlmWarn("a link's queue grew until it would drop packets, which the flow transport does "
+                "not model, so network times are too low; use the tcp transport");
+    }
+    const int64_t start = std::max(time + m_wait, m_freeAt);
+    const double busy = GetBusyTime(bytes);
+    m_periodWork += busy;
+    m_freeAt = start + static_cast<int64_t>(busy * m_slowdown);
+    return start + GetLatency(bytes);
+}
+
+int64_t
+FlowLink::OpenStream(uint32_t packetBytes, uint32_t streamsAhead)
+{
+    const double wait = std::min(streamsAhead, m_streams) * GetBusyTime(packetBytes);
+    m_burstTime += STREAM_WEIGHT * (wait + GetBusyTime(packetBytes) - m_burstTime);
+    ++m_streams;
+    UpdateBackground();
+    return static_cast<int64_t>(wait);
+}
+
+void
+FlowLink::MeasureStream(int64_t now, uint32_t packetBytes, uint32_t packets, int64_t duration)
+{
+    m_streamWork += STREAM_WEIGHT * (packets * GetBusyTime(packetBytes) - m_streamWork);
+    m_streamDuration += STREAM_WEIGHT * (static_cast<double>(duration) - m_streamDuration);
+    m_streamLoad = m_streamWork / m_streamDuration;
+
+    // A short peak above the limit does no harm, so it applies to the last five seconds or so.
+    const double load = m_streams * m_streamLoad;
+    const auto elapsed = std::min(now - std::exchange(m_lastMeasurement, now), duration);
+    const double weight = static_cast<double>(elapsed) / static_cast<double>(5 * GetSecond());
+    m_recentTokenLoad += std::min(weight, 1.0) * (load - m_recentTokenLoad);
+    if (m_recentTokenLoad > TOKEN_LOAD_LIMIT || load > MOST_BACKGROUND_LOAD)
+    {
+        static const std::string warning =
+            "at times streamed tokens keep a link over half busy; the flow transport builds no "
+            "queue of tokens, so network times may be too low; use the tcp transport";
+        LlmWarn(warning);
+    }
+}
+
+void
+FlowLink::CloseStream()
+{
+    --m_streams;
+    UpdateBackground();
+}
+
+double
+FlowLink::GetBulkCapacity() const
+{
+    return 1 - std::min(m_streams * m_streamLoad, MOST_BACKGROUND_LOAD);
+}
+
+void
+FlowLink::SetBulkLoad(int64_t now, uint32_t transfers, double load)
+{
+    m_periodWork += m_bulkLoad * static_cast<double>(now - std::exchange(m_bulkLoadSince, now));
+    m_bulkTransfers = transfers;
+    m_bulkLoad = load;
+    UpdateBackground();
+}
+
+void
+FlowLink::UpdateBackground()
+{
+    const double capacity = GetBulkCapacity();
+    // A segment meets a burst of tokens as often as they fill the link, half-way through it.
+    m_wait = static_cast<int64_t>((1 - capacity) * m_burstTime / 2);
+    m_slowdown = 1 / std::max(capacity - m_bulkLoad, capacity / (m_bulkTransfers + 1));
+}
+
+std::string
+FlowLink::Describe() const
+{
+    return "the link at device " + std::to_string(m_sender->GetIfIndex()) + " of node " +
+           std::to_string(m_sender->GetNode()->GetId());
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_FLOW_LINK_H
+#define LLM_FLOW_LINK_H
+
+#include "ns3/attribute.h"
+#include "ns3/ipv4-interface.h"
+#include "ns3/ipv6-interface.h"
+#include "ns3/net-device.h"
+#include "ns3/queue.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// Throws the LlmError that sends the user to the tcp transport.
+[[noreturn]] void RefuseFlow(const std::string& cause);
+
+/// One direction of a wire, as the flow transport sees it: a FIFO queue of segments, slowed by the
+/// token streams and bulk transfers that share the wire. Times are ns-3 time steps, and a load is
+/// a share of the wire's time.
+class FlowLink
+{
+  public:
+    /// Throws LlmError unless the device is of a kind that can be modelled.
+    static void CheckKind(Ptr<NetDevice> device);
+
+    /// Whether all devices on the channel take turns on one wire.
+    static bool IsSharedMedium(Ptr<NetDevice> device);
+
+    explicit FlowLink(Ptr<NetDevice> sender);
+
+    /// From now on, Check refuses the link if this interface is down.
+    void Watch(Ptr<Ipv4Interface> interface);
+    void Watch(Ptr<Ipv6Interface> interface);
+
+    /// Throws LlmError if the link went down, got an error model or changed its rate or delay.
+    /// Warns if flows and packets compete for it.
+    void Check(int64_t now);
+
+    /// How long an IP packet of this size keeps the wire busy.
+    double GetBusyTime(uint32_t bytes) const
+    {
+        return bytes * m_byteTime + m_frameTime;
+    }
+
+    /// When a packet that enters at `time` or later can be at the far end, at the earliest.
+    int64_t GetEarliestArrival(int64_t time, uint32_t bytes) const
+    {
+        return std::max(time, m_freeAt) + GetLatency(bytes);
+    }
+
+    /// The time across the idle link.
+    int64_t GetLatency(uint32_t bytes) const
+    {
+        return static_cast<int64_t>(bytes * m_byteTime + m_headerTime) + m_delay;
+    }
+
+    /// Queues a packet, and returns when it arrives. Calls come in order of time.
+    int64_t Transmit(int64_t time, uint32_t bytes);
+
+    /// Adds a token stream, and returns how long its tokens wait for those of the same step.
+    int64_t OpenStream(uint32_t packetBytes, uint32_t streamsAhead);
+
+    /// Learns what load a stream makes from one that has sent `packets` over `duration`.
+    void MeasureStream(int64_t now, uint32_t packetBytes, uint32_t packets, int64_t duration);
+
+    void CloseStream();
+
+    bool HasStreams() const
+    {
+        return m_streams > 0;
+    }
+
+    /// The load that bulk transfers may have.
+    double GetBulkCapacity() const;
+
+    void SetBulkLoad(int64_t now, uint32_t transfers, double load);
+
+  private:
+    /// An attribute that is read again and again, without the search by name.
+    class Setting
+    {
+      public:
+        Setting(Ptr<Object> owner, const char* name);
+
+        template <typename Value>
+        Value Read() const
+        {
+            Value value;
+            m_accessor->Get(PeekPointer(m_owner), value);
+            return value;
+        }
+
+      private:
+        Ptr<Object> m_owner;
+        Ptr<const AttributeAccessor> m_accessor;
+    };
+
+    void CheckSettings() const;
+    void CheckCompetition(int64_t now);
+    uint32_t CountPacketBytes() const;
+    void UpdateBackground();
+    std::string Describe() const;
+
+    double m_byteTime{0};
+    double m_headerTime{0}; //!< Of the link layer's header and trailer
+    double m_frameTime{0};  //!< The same, with the silence that follows a frame
+    int64_t m_delay{0};
+    int64_t m_freeAt{0};
+    int64_t m_overflowWait{0}; //!< With a longer wait, real queues would drop
+    int64_t m_wait{0};         //!< For tokens and bulk transfers, on average
+    double m_slowdown{1};      //!< Of a train of segments, by the same
+
+    uint32_t m_streams{0};
+    double m_burstTime{0};      //!< Of one step's tokens, on average
+    double m_streamWork{0};     //!< Busy time of recent streams
+    double m_streamDuration{0}; //!< And how long they lasted
+    double m_streamLoad{0};     //!< Of one stream
+    double m_recentTokenLoad{0};
+    int64_t m_lastMeasurement{0};
+
+    uint32_t m_bulkTransfers{0};
+    double m_bulkLoad{0};
+    int64_t m_bulkLoadSince{0};
+
+    int64_t m_periodStart{0}; //!< Of the period over which flows are compared with packets
+    int64_t m_nextCheck{0};
+    double m_periodWork{0};
+    uint32_t m_packetBytes{0}; //!< Sent by the devices before the period
+
+    std::vector<Ptr<Ipv4Interface>> m_ipv4Interfaces;
+    std::vector<Ptr<Ipv6Interface>> m_ipv6Interfaces;
+    Ptr<NetDevice> m_sender;
+    Setting m_rateSetting;
+    Setting m_delaySetting;
+    uint64_t m_bitRate{0};
+    std::vector<Setting> m_errorModels;
+    std::vector<Ptr<QueueBase>> m_queues;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_FLOW_LINK_H

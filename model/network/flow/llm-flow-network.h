@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_FLOW_NETWORK_H
+#define LLM_FLOW_NETWORK_H
+
+#include "../llm-transport.h"
+#include "llm-flow-bulk.h"
+#include "llm-flow-path.h"
+#include "llm-flow-pipe.h"
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <queue>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// What all flow connections of a simulation share: links, open ports and segments under way.
+///
+/// Segments take no ns-3 events. They wait in a queue of their own and move only when somebody
+/// needs the state of the network, which is safe because nothing that happens later can affect
+/// them. So whoever reads or changes a link calls CatchUp first.
+class FlowNetwork
+{
+  public:
+    /// The network of the present simulation; Simulator::Destroy ends it.
+    static std::shared_ptr<FlowNetwork> Get();
+
+    /// Moves all segments up to the simulator's time, and returns that time.
+    int64_t CatchUp();
+
+    /// Checks a path that is about to be used and, now and then, all links with token streams.
+    void Check(int64_t now, const FlowPath& path);
+
+    /// Includes the path's links in those checks for as long as they have streams.
+    void WatchStreams(const FlowPath& path);
+
+    /// Sends a segment on from its `time` and `hop`.
+    void Launch(FlowSegment segment);
+
+    /// Hands a segment to its pipe at its `time`, without crossing any link.
+    void Post(FlowSegment segment);
+
+    /// No segment moves before this time.
+    int64_t GetNextMove(int64_t now) const;
+
+    /// Those of the tcp transport, read at first use.
+    const TcpSettings& GetSettings(bool ipv6);
+
+    FlowRouteFinder routes;
+    BulkTransfers bulk;
+
+    /// By node id and port.
+    std::map<std::pair<uint32_t, uint16_t>, LlmTransport::AcceptCallback> ports;
+
+  private:
+    struct IsLater
+    {
+        bool operator()(const FlowSegment& a, const FlowSegment& b) const
+        {
+            return a.time != b.time ? a.time > b.time : a.order > b.order;
+        }
+    };
+
+    /// Drops what keeps connections, and so this object, alive.
+    void Clear();
+
+    static void CrossLink(FlowSegment& segment);
+
+    std::priority_queue<FlowSegment, std::vector<FlowSegment>, IsLater> m_segments;
+    uint64_t m_nextOrder{0};
+    std::vector<FlowLink*> m_streamLinks;
+    std::unordered_set<const FlowLink*> m_isStreamLink;
+    int64_t m_nextSweep{0};
+    std::optional<TcpSettings> m_ipv4Settings;
+    std::optional<TcpSettings> m_ipv6Settings;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_FLOW_NETWORK_H

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_FLOW_PIPE_H
+#define LLM_FLOW_PIPE_H
+
+#include "../llm-message.h"
+#include "../tcp/llm-tcp-settings.h"
+#include "llm-flow-path.h"
+#include "llm-flow-window.h"
+
+#include "ns3/simple-ref-count.h"
+
+#include <cstdint>
+#include <list>
+
+namespace ns3::llm
+{
+
+class FlowNetwork;
+class FlowPipe;
+
+/// Something on its way through a pipe.
+struct FlowItem
+{
+    enum class Kind : uint8_t
+    {
+        OPEN,
+        MESSAGE,
+        CLOSE,
+    };
+
+    Kind kind{Kind::MESSAGE};
+    Message message;
+    uint64_t unsent{0};   //!< Bytes that wait for the window
+    int64_t earliest{0};  //!< It cannot arrive before this
+    bool bulk{false};     //!< A bulk transfer carries it at present
+    bool arrived{false};  //!< It is at the far end, or will be when its event comes
+    bool released{false}; //!< Its event has come, and it waits only for those before it
+};
+
+/// The size and place of a TCP segment, which has no packet.
+struct FlowSegment
+{
+    enum class Kind : uint8_t
+    {
+        DATA,
+        ACK,
+        ACK_TIMER,
+    };
+
+    Kind kind{Kind::DATA};
+    uint8_t hop{0};    //!< The next link
+    uint32_t bytes{0}; //!< Payload
+    int64_t time{0};   //!< When it reaches that link, or the end
+    FlowPipe* pipe{nullptr};
+    const FlowPath* path{nullptr};
+    uint64_t sequence{0};         //!< Bytes of the pipe up to its end, or acknowledged
+    int64_t stamp{0};             //!< When it, or the data that it acknowledges, was sent
+    FlowItem* completes{nullptr}; //!< What it is the last segment of
+    uint64_t order{0};            //!< Breaks ties in time
+};
+
+/// One direction of a flow connection: a TCP sender and its receiver, and the messages between.
+class FlowPipe
+{
+  public:
+    /// Holds a pipe and its reverse. Whatever is under way in them keeps it alive.
+    class Owner : public SimpleRefCount<Owner>
+    {
+      public:
+        virtual ~Owner() = default;
+
+        /// Items come in the order in which they were sent.
+        virtual void Deliver(FlowPipe& pipe, FlowItem& item) = 0;
+    };
+
+    FlowPipe(Owner& owner,
+             FlowPipe& reverse,
+             FlowNetwork& network,
+             const FlowPath& path,
+             const FlowPath& returnPath,
+             const TcpSettings& settings);
+
+    /// Sends a SYN.
+    void Open();
+
+    /// Sends the last leg of the handshake.
+    void ConfirmOpen();
+
+    void Send(Message&& message);
+
+    /// Stops, and sends a FIN.
+    void Close();
+
+    /// Ends the token stream, and cuts short a bulk transfer.
+    void Stop();
+
+    /// The sender has gone: its token stream, if any, no longer loads the links.
+    void DropStream();
+
+    /// Called by the network when a segment is at its end.
+    void OnSegment(const FlowSegment& segment);
+
+    void Ref() const
+    {
+        m_owner.Ref();
+    }
+
+    void Unref() const
+    {
+        m_owner.Unref();
+    }
+
+  private:
+    /// A streamed reply. All its messages take the same time and touch no queue, so it makes no
+    /// difference whether its tokens come one by one or as TokensMessage::later.
+    struct Stream
+    {
+        uint32_t tokenBytes{0}; //!< 0 if there is no stream
+        uint32_t firstTokens{0};
+        int64_t start{0};
+        int64_t delay{0};
+    };
+
+    FlowItem& Add(FlowItem::Kind kind);
+
+    void OpenStream(int64_t now, const Message& first);
+    void MeasureStream(uint32_t tokens);
+    void SendBulk(FlowItem& item);
+    void SendSegments(int64_t time);
+
+    void Receive(const FlowSegment& segment);
+
+    /// Acknowledges what has been received, by a segment of its own or on one that leaves anyway.
+    void Acknowledge(int64_t time, bool ownSegment);
+
+    void ArriveAfter(FlowItem& item, int64_t delay);
+    void PollAfter(FlowItem& item, int64_t delay);
+
+    /// Plans a look at the item for the earliest time at which it can have arrived.
+    void PollAtEarliest(FlowItem& item, int64_t now);
+
+    /// Delivers the item if it has arrived, else looks again later.
+    void Poll(FlowItem* item);
+
+    Owner& m_owner;
+    FlowPipe& m_reverse;
+    FlowNetwork& m_network;
+    const FlowPath& m_path;
+    const FlowPath& m_returnPath;
+    const TcpSettings& m_settings;
+
+    std::list<FlowItem> m_items;
+    std::list<FlowItem>::iterator m_sending; //!< The first with unsent bytes, or the end
+    FlowWindow m_window;
+    Stream m_stream;
+
+    uint64_t m_received{0};
+    uint64_t m_acknowledged{0};
+    uint64_t m_acknowledgedAlone{0}; //!< By a segment without data
+    uint32_t m_segmentsUntilAck{1};  //!< The first is acknowledged at once
+    int64_t m_echo{0};
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_FLOW_PIPE_H

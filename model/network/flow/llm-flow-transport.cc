@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-flow-transport.h"
+
+#include "llm-flow-connection.h"
+#include "llm-flow-network.h"
+
+#include "ns3/inet-socket-address.h"
+#include "ns3/inet6-socket-address.h"
+#include "ns3/llm-error.h"
+
+#include <string>
+#include <utility>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmFlowTransport);
+
+TypeId
+LlmFlowTransport::GetTypeId()
+{
+    static TypeId tid = TypeId("ns3::LlmFlowTransport")
+                            .SetParent<LlmTransport>()
+                            .SetGroupName("LlmServing")
+                            .AddConstructor<LlmFlowTransport>();
+    return tid;
+}
+
+void
+LlmFlowTransport::DoDispose()
+{
+    StopListening();
+    m_destinations.clear();
+    m_network = nullptr;
+    LlmTransport::DoDispose();
+}
+
+void
+LlmFlowTransport::Listen(uint16_t port, AcceptCallback accept)
+{
+    m_network = llm::FlowNetwork::Get();
+    const std::pair key{m_node->GetId(), port};
+    if (!m_network->ports.try_emplace(key, std::move(accept)).second)
+    {
+        throw LlmError("port " + std::to_string(port) + " of node " + std::to_string(key.first) +
+                       " is taken");
+    }
+    m_ports.push_back(key);
+}
+
+void
+LlmFlowTransport::StopListening()
+{
+    for (const auto& key : std::exchange(m_ports, {}))
+    {
+        m_network->ports.erase(key);
+    }
+}
+
+Ptr<llm::Connection>
+LlmFlowTransport::Connect(const Address& remote)
+{
+    return llm::ConnectFlow(FindDestination(remote));
+}
+
+std::shared_ptr<const llm::FlowDestination>
+LlmFlowTransport::FindDestination(const Address& remote)
+{
+    auto& known = m_destinations[remote];
+    if (known)
+    {
+        return known;
+    }
+    const bool ipv4 = InetSocketAddress::IsMatchingType(remote);
+    if (!ipv4 && !Inet6SocketAddress::IsMatchingType(remote))
+    {
+        throw LlmError("the flow transport needs an IPv4 or IPv6 address with a port");
+    }
+    auto network = llm::FlowNetwork::Get();
+    auto route = network->routes.Find(m_node, remote);
+    if (!route)
+    {
+        return nullptr;
+    }
+    const auto settings = network->GetSettings(!ipv4);
+    if (settings.segmentSize + route->out.headerBytes > std::min(route->out.mtu, route->back.mtu))
+    {
+        llm::RefuseFlow("a path whose MTU is too small for TCP's segments");
+    }
+    const uint16_t port = ipv4 ? InetSocketAddress::ConvertFrom(remote).GetPort()
+                               : Inet6SocketAddress::ConvertFrom(remote).GetPort();
+    known = std::make_shared<llm::FlowDestination>(
+        llm::FlowDestination{std::move(network), std::move(route), settings, port});
+    return known;
+}
+
+} // namespace ns3

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_CLIENT_H
+#define LLM_CLIENT_H
+
+#include "ns3/address.h"
+#include "ns3/application.h"
+#include "ns3/llm-outcome.h"
+#include "ns3/llm-request.h"
+#include "ns3/random-variable-stream.h"
+#include "ns3/traced-callback.h"
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <string>
+
+namespace ns3
+{
+
+namespace llm
+{
+class ConnectionPool;
+class Endpoint;
+} // namespace llm
+
+/**
+ * @ingroup llm-serving
+ * Sends requests to a server or router, and times the replies as a user sees them.
+ */
+class LlmClient : public Application
+{
+  public:
+    /// @return the object TypeId
+    static TypeId GetTypeId();
+
+    LlmClient();
+    ~LlmClient() override;
+
+    /**
+     * Sends a request now, and sets its client, uid and sendTime. Each attempt gets exactly one
+     * call of the Outcome trace source; outside the application's start and stop times it fails.
+     * @param request the request
+     */
+    void Send(LlmRequest request);
+
+    /// Fails every open request and stops, without telling the server, as when a host loses power.
+    void Vanish();
+
+    /// Ends every open request as unfinished. Call it after Simulator::Run.
+    void ReportUnfinished();
+
+    /// @return the ClientId attribute
+    uint32_t GetClientId() const;
+
+    /**
+     * Fixes the random stream of the retry jitter.
+     * @param stream the first stream to use
+     * @return how many streams were used
+     */
+    int64_t AssignStreams(int64_t stream); // NOLINT: an override only from ns-3.42
+
+  protected:
+    void DoInitialize() override;
+    void DoDispose() override;
+
+  private:
+    class Attempt;
+
+    void StartApplication() override;
+    void StopApplication() override;
+
+    /// @return the connections to the server, made on first use
+    llm::ConnectionPool& GetPool();
+
+    /**
+     * Ends every open request and sends no more.
+     * @param status the outcome to give
+     * @param reason why
+     */
+    void EndAll(LlmStatus status, const std::string& reason);
+
+    /**
+     * Reports the end of an attempt, and plans the next if one is due.
+     * @param request the attempt's request
+     * @param outcome its outcome
+     */
+    void Conclude(const LlmRequest& request, LlmClientOutcome& outcome);
+
+    /**
+     * @param request what to send; it is given its uid
+     * @return a new attempt, not yet begun
+     */
+    Ptr<Attempt> AddAttempt(LlmRequest request);
+
+    Address m_remote;               //!< The server or router
+    std::string m_transport;        //!< Name of the transport
+    uint32_t m_clientId{0};         //!< Number in results
+    bool m_stream{true};            //!< Ask for tokens as they are made
+    uint32_t m_requestBytes{0};     //!< Size of a request without its prompt
+    uint32_t m_promptTokenBytes{0}; //!< Size of a prompt token
+    Time m_keepAlive;               //!< How long an idle connection is kept
+    Time m_connectTimeout;          //!< Limit on opening a connection
+    uint32_t m_tlsRoundTrips{0};    //!< Round trips after the transport's handshake
+    Time m_timeout;                 //!< Limit on an attempt
+    uint32_t m_maxRetries{0};       //!< Attempts after the first
+    Time m_retryDelay;              //!< Wait before the first retry
+    double m_retryBackoff{0};       //!< Growth of that wait
+    double m_retryJitter{0};        //!< Share of the wait that is random
+    Time m_stallThreshold;          //!< A longer gap is a stall
+    double m_readingSpeed{0};       //!< Tokens a second
+
+    Time m_activeFrom;                         //!< The start time, on the simulator's clock
+    bool m_stopped{false};                     //!< Whether it sends no more
+    uint64_t m_nextUid{0};                     //!< Of the next attempt
+    std::unique_ptr<llm::Endpoint> m_endpoint; //!< Owns the connections
+    llm::ConnectionPool* m_pool{nullptr};      //!< Those to the server
+    std::list<Ptr<Attempt>> m_attempts;        //!< Open attempts, and retries that wait
+    Ptr<UniformRandomVariable> m_jitter;       //!< Spreads retries; costly, so made late
+    int64_t m_jitterStream{-1};                //!< Its stream; -1 is automatic
+
+    TracedCallback<const LlmRequest&> m_sentTrace;                             //!< Sent
+    TracedCallback<const LlmRequest&> m_firstTokenTrace;                       //!< FirstToken
+    TracedCallback<const LlmRequest&, uint32_t> m_tokensTrace;                 //!< Tokens
+    TracedCallback<const LlmRequest&, const LlmClientOutcome&> m_outcomeTrace; //!< Outcome
+};
+
+} // namespace ns3
+
+#endif // LLM_CLIENT_H

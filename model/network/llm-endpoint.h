@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_ENDPOINT_H
+#define LLM_ENDPOINT_H
+
+#include "llm-connection-pool.h"
+
+#include "ns3/application.h"
+
+#include <functional>
+#include <map>
+
+namespace ns3::llm
+{
+
+/// An application's side of the network: its transports, its port and its connection pools.
+class Endpoint
+{
+  public:
+    /// Gets each accepted connection, and the type of its transport.
+    using AcceptCallback = std::function<void(Ptr<Connection>, TypeId)>;
+
+    explicit Endpoint(Ptr<Node> node);
+    ~Endpoint();
+    Endpoint(const Endpoint&) = delete;
+    Endpoint& operator=(const Endpoint&) = delete;
+
+    /// The port at the node's first IPv4 address, else its first global IPv6 one, else direct.
+    /// Throws LlmError if the node is null.
+    static Address FindAddress(Ptr<Node> node, uint16_t port);
+
+    /// On every transport.
+    void Listen(uint16_t port, const AcceptCallback& accept);
+    void StopListening();
+
+    /// The pool, made on first use. A direct address always gets the direct transport.
+    ConnectionPool& GetPool(TypeId transport,
+                            const Address& remote,
+                            const ConnectionPool::Settings& settings);
+
+    void CloseIdle();
+
+  private:
+    Ptr<LlmTransport> GetTransport(TypeId type);
+
+    Ptr<Node> m_node;
+    std::map<TypeId, Ptr<LlmTransport>> m_transports;
+    std::map<std::pair<TypeId, Address>, ConnectionPool> m_pools;
+};
+
+/// Above 0, and different for each application of a run, on every MPI rank alike.
+uint32_t GetApplicationNumber(const Application& application);
+
+/// The transport for passing on a request that came over `incoming`: the one that is named, else
+/// the same, but tcp after direct.
+TypeId ChooseOnwardTransport(const std::string& name, TypeId incoming);
+
+} // namespace ns3::llm
+
+#endif // LLM_ENDPOINT_H

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-reply.h"
+
+#include "ns3/simulator.h"
+
+#include <cmath>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+/// Stalls, and how long a steady reader who starts at the first token must wait in all. That wait
+/// is the most by which any token misses the reader's timetable.
+class StreamMeter
+{
+  public:
+    StreamMeter(int64_t first, int64_t threshold, int64_t tokenTime)
+        : last(first),
+          m_first(first),
+          m_threshold(threshold),
+          m_tokenTime(tokenTime)
+    {
+    }
+
+    void Add(const TokenTimes::Piece& piece)
+    {
+        const uint32_t chunks = piece.GetChunkCount();
+        // After the first chunk of a smooth stretch, no gap is a stall and the reader falls behind.
+        const bool smooth =
+            !piece.page || piece.page->longestGap <= std::min(m_threshold, m_tokenTime);
+        for (uint32_t i = 0; i < (smooth ? 1 : chunks); ++i)
+        {
+            const int64_t time = piece.GetChunkTime(i);
+            if (time - last > m_threshold)
+            {
+                ++stalls;
+                stallTime += time - last;
+            }
+            lateness = std::max(lateness, time - m_first - (m_tokens + i) * m_tokenTime);
+            last = time;
+        }
+        last = piece.GetChunkTime(chunks - 1);
+        m_tokens += piece.tokens;
+    }
+
+    int64_t last;
+    uint32_t stalls{0};
+    int64_t stallTime{0};
+    int64_t lateness{0};
+
+  private:
+    int64_t m_first;
+    int64_t m_threshold;
+    int64_t m_tokenTime;
+    int64_t m_tokens{0};
+};
+
+} // namespace
+
+bool
+Reply::Add(const TokensMessage& chunk)
+{
+    if (m_later && chunk.outcome && chunk.outcome->status == LlmStatus::COMPLETED)
+    {
+        m_times->AppendDelayed(*std::exchange(m_later, nullptr),
+                               m_laterDelay.GetTimeStep(),
+                               INT64_MAX);
+    }
+    if (chunk.outcome && chunk.outcome->status != LlmStatus::COMPLETED)
+    {
+        return chunk.count == 0;
+    }
+    if (chunk.firstIndex != m_times->GetTokenCount())
+    {
+        return false;
+    }
+    if (chunk.count > 0)
+    {
+        m_times->AddChunk(Simulator::Now().GetTimeStep(), chunk.count);
+    }
+    if (chunk.later)
+    {
+        m_later = chunk.later;
+        m_laterDelay = chunk.laterDelay;
+    }
+    return true;
+}
+
+void
+Reply::Describe(LlmClientOutcome& outcome, Time stallThreshold, double readingSpeed)
+{
+    if (m_later)
+    {
+        m_times->AppendDelayed(*m_later,
+                               m_laterDelay.GetTimeStep(),
+                               Simulator::Now().GetTimeStep());
+    }
+    outcome.receivedTokens = m_times->GetTokenCount();
+    outcome.tokenTimes = m_times;
+    if (outcome.receivedTokens == 0)
+    {
+        return;
+    }
+
+    const int64_t first = m_times->GetPieces().front().GetChunkTime(0);
+    static const auto ticksPerSecond = static_cast<double>(Seconds(1).GetTimeStep());
+    StreamMeter meter(first,
+                      stallThreshold.GetTimeStep(),
+                      std::llround(ticksPerSecond / readingSpeed));
+    for (const auto& piece : m_times->GetPieces())
+    {
+        meter.Add(piece);
+    }
+    outcome.firstToken = TimeStep(first);
+    if (outcome.status == LlmStatus::COMPLETED)
+    {
+        outcome.finished = TimeStep(meter.last);
+    }
+    outcome.stalls = meter.stalls;
+    outcome.stallTime = TimeStep(meter.stallTime);
+    outcome.lateness = TimeStep(meter.lateness);
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-router-session.h"
+
+#include "llm-router-core.h"
+
+namespace ns3::llm
+{
+
+using Stage = RequestMessage::Stage;
+
+RouterSession::RouterSession(RouterCore& core, Ptr<Connection> connection, TypeId transport)
+    : m_core(core),
+      m_connection(connection),
+      m_backendTransport(core.GetBackendTransport(transport))
+{
+    m_connection->SetListener(this);
+}
+
+RouterSession::~RouterSession()
+{
+    if (m_connection)
+    {
+        m_connection->Abandon();
+    }
+}
+
+void
+RouterSession::Close()
+{
+    const Ptr<RouterSession> self(this);
+    if (const auto connection = std::exchange(m_connection, nullptr))
+    {
+        m_core.Forget(*this);
+        m_request.request = nullptr;
+        m_main.End(false);
+        m_prefill.End(false);
+        connection->Close();
+    }
+}
+
+void
+RouterSession::OnMessage(Message& message)
+{
+    const Ptr<RouterSession> self(this);
+    auto* request = std::get_if<RequestMessage>(&message.body);
+    if (!m_request.request && std::holds_alternative<HelloMessage>(message.body))
+    {
+        Send(message);
+    }
+    else if (!m_request.request && request && request->stage == Stage::WHOLE)
+    {
+        m_prefill.End(false);
+        m_request = std::move(*request);
+        m_core.Sign(m_request);
+        m_requestBytes = message.bytes;
+        m_replying = false;
+        m_tried.clear();
+        m_prefillOutcome = nullptr;
+        Route(GetFirstStage(), {});
+    }
+    else
+    {
+        Close();
+    }
+}
+
+void
+RouterSession::OnClosed(const std::string& /* reason */)
+{
+    Close();
+}
+
+void
+RouterSession::OnLegReply(Leg& leg, Message& message)
+{
+    auto* chunk = std::get_if<TokensMessage>(&message.body);
+    const auto* done = std::get_if<PrefillDoneMessage>(&message.body);
+    const bool prefilled = &leg == &m_prefill && m_prefillOutcome;
+    if (done && &leg == &m_prefill && !prefilled)
+    {
+        m_prefillOutcome = done->outcome;
+        m_request.prefillServer = leg.backend->GetAddress();
+        Route(Stage::DECODE, "no decode server is left");
+    }
+    else if (!chunk)
+    {
+        OnLegLost(leg, "it sent an unexpected message");
+    }
+    else if (prefilled)
+    {
+        leg.End(chunk->outcome != nullptr); // The decode server reports a transfer that failed
+    }
+    else if (chunk->outcome)
+    {
+        leg.End(true);
+        Conclude(message);
+    }
+    else
+    {
+        m_replying = true;
+        Send(std::move(message));
+    }
+}
+
+void
+RouterSession::OnLegLost(Leg& leg, const std::string& reason)
+{
+    auto* dead = leg.backend;
+    leg.End(false);
+    dead->MarkDown();
+    m_tried.push_back(dead);
+    if (!m_request.request || (&leg == &m_prefill && m_prefillOutcome))
+    {
+        return;
+    }
+    if (m_replying)
+    {
+        Fail("the server was lost in mid-reply: " + reason);
+        return;
+    }
+    // The dead server may have taken the KV cache with it, so the request starts over.
+    m_prefill.End(false);
+    m_prefillOutcome = nullptr;
+    Route(GetFirstStage(), "no server could be reached: " + reason);
+}
+
+void
+RouterSession::Route(Stage stage, const std::string& reason)
+{
+    m_request.stage = stage;
+    auto* backend = m_core.Choose(m_request, m_backendTransport, m_tried);
+    if (!backend)
+    {
+        Fail(reason);
+        return;
+    }
+    auto message = m_request;
+    m_core.TraceRouted(*message.request, *backend);
+    if (m_request.request)
+    {
+        auto& leg = stage == Stage::PREFILL ? m_prefill : m_main;
+        leg.backend = backend;
+        ++backend->ownRequests;
+        leg.Dial(backend->GetPool(m_backendTransport), {std::move(message), m_requestBytes});
+    }
+}
+
+Stage
+RouterSession::GetFirstStage() const
+{
+    return m_core.IsDisaggregated() ? Stage::PREFILL : Stage::WHOLE;
+}
+
+void
+RouterSession::Fail(const std::string& reason)
+{
+    auto outcome = std::make_shared<LlmServerOutcome>();
+    outcome->status = LlmStatus::FAILED;
+    outcome->reason = reason;
+    TokensMessage chunk;
+    chunk.outcome = std::move(outcome);
+    Message message{std::move(chunk), 0};
+    Conclude(message);
+}
+
+void
+RouterSession::Conclude(Message& message)
+{
+    auto& outcome = std::get<TokensMessage>(message.body).outcome;
+    if (m_prefillOutcome)
+    {
+        auto merged = std::make_shared<LlmServerOutcome>(*outcome);
+        merged->MergePrefill(*m_prefillOutcome);
+        outcome = std::move(merged);
+    }
+    if (outcome->status != LlmStatus::COMPLETED)
+    {
+        m_prefill.End(false);
+    }
+    m_request.request = nullptr;
+    Send(std::move(message));
+}
+
+void
+RouterSession::Send(Message message)
+{
+    if (const auto connection = m_connection)
+    {
+        connection->Send(std::move(message));
+    }
+}
+
+void
+RouterSession::Leg::End(bool replyEnded)
+{
+    if (auto* server = std::exchange(backend, nullptr))
+    {
+        --server->ownRequests;
+        replyEnded ? Release() : HangUp();
+    }
+}
+
+void
+RouterSession::Leg::OnReply(Message& message)
+{
+    const Ptr<RouterSession> session(&m_session);
+    session->OnLegReply(*this, message);
+}
+
+void
+RouterSession::Leg::OnLost(const std::string& reason)
+{
+    const Ptr<RouterSession> session(&m_session);
+    session->OnLegLost(*this, reason);
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_ROUTER_SESSION_H
+#define LLM_ROUTER_SESSION_H
+
+#include "llm-connection-pool.h"
+
+#include <list>
+#include <vector>
+
+namespace ns3::llm
+{
+
+class Backend;
+class RouterCore;
+
+/// One accepted connection of a router, and the way of its request through the servers.
+class RouterSession final : public Connection::Listener, public SimpleRefCount<RouterSession>
+{
+  public:
+    RouterSession(RouterCore& core, Ptr<Connection> connection, TypeId transport);
+    ~RouterSession() override;
+
+    /// Closes the connection, and cancels its request.
+    void Close();
+
+    std::list<Ptr<RouterSession>>::iterator position;
+
+  private:
+    /// The request at one server.
+    class Leg final : public Call
+    {
+      public:
+        explicit Leg(RouterSession& session)
+            : m_session(session)
+        {
+        }
+
+        /// Ends the leg, if it is open. Its connection is kept only if the reply has ended.
+        void End(bool replyEnded);
+
+        Backend* backend{nullptr};
+
+      private:
+        void OnReply(Message& message) override;
+        void OnLost(const std::string& reason) override;
+
+        RouterSession& m_session;
+    };
+
+    void OnMessage(Message& message) override;
+    void OnClosed(const std::string& reason) override;
+    void OnLegReply(Leg& leg, Message& message);
+    void OnLegLost(Leg& leg, const std::string& reason);
+
+    /// Passes the request to a server for the stage, or fails it with the reason.
+    void Route(RequestMessage::Stage stage, const std::string& reason);
+
+    /// The first stage of a request.
+    RequestMessage::Stage GetFirstStage() const;
+
+    void Fail(const std::string& reason);
+
+    /// Sends the reply's last message.
+    void Conclude(Message& message);
+
+    void Send(Message message);
+
+    RouterCore& m_core;
+    Ptr<Connection> m_connection; //!< Null once closed
+    TypeId m_backendTransport;
+
+    RequestMessage m_request; //!< Its request is null between replies
+    uint64_t m_requestBytes{0};
+    bool m_replying{false}; //!< Whether tokens have gone to the client
+    std::vector<const Backend*> m_tried;
+    std::shared_ptr<const LlmServerOutcome> m_prefillOutcome;
+    Leg m_prefill{*this};
+    Leg m_main{*this};
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_ROUTER_SESSION_H

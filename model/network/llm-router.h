@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_ROUTER_H
+#define LLM_ROUTER_H
+
+#include "ns3/address.h"
+#include "ns3/application.h"
+#include "ns3/llm-request.h"
+#include "ns3/llm-routing.h"
+#include "ns3/traced-callback.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ns3
+{
+
+namespace llm
+{
+class RouterCore;
+}
+
+/**
+ * @ingroup llm-serving
+ * A proxy in front of servers. It knows only what its own traffic and their load reports tell it.
+ */
+class LlmRouter : public Application
+{
+  public:
+    /// Signature of the Routed trace source.
+    using RoutedTracedCallback = void (*)(const LlmRequest& request, const Address& server);
+
+    /// @return the object TypeId
+    static TypeId GetTypeId();
+
+    LlmRouter();
+    ~LlmRouter() override;
+
+    /// @param address a server that makes replies; add all before the run
+    void AddServer(const Address& address);
+
+    /// @param address a server that only prefills; with any, every request is disaggregated
+    void AddPrefillServer(const Address& address);
+
+    /// @return the address for clients, chosen as LlmServer::GetAddress does
+    Address GetAddress() const;
+
+    /// @return an address that clients reach with no network and no delay
+    Address GetDirectAddress() const;
+
+    /**
+     * Fixes the random streams of the routing objects.
+     * @param stream the first stream to use
+     * @return how many streams were used
+     */
+    int64_t AssignStreams(int64_t stream); // NOLINT: an override only from ns-3.42
+
+  protected:
+    void DoInitialize() override;
+    void DoDispose() override;
+
+  private:
+    friend class llm::RouterCore;
+
+    void StartApplication() override;
+    void StopApplication() override;
+
+    /// Makes the routing objects that were not given.
+    void CreateRoutings();
+
+    /**
+     * @param list where to add
+     * @param address the server
+     */
+    void Add(std::vector<Address>& list, const Address& address);
+
+    uint16_t m_port{0};                      //!< Where it listens
+    std::string m_routingType;               //!< Used if m_routing is null
+    std::string m_decodeRoutingType;         //!< Used if m_decodeRouting is null
+    Ptr<LlmRouting> m_routing;               //!< Picks who computes the prompt
+    Ptr<LlmRouting> m_decodeRouting;         //!< Picks who decodes a disaggregated request
+    std::string m_backendTransport;          //!< Towards the servers
+    std::string m_firstTokenFrom;            //!< "prefill" or "decode"
+    Time m_reportInterval;                   //!< Least time between load reports
+    Time m_keepAlive;                        //!< How long an idle connection is kept
+    Time m_connectTimeout;                   //!< Limit on opening a connection
+    Time m_retryInterval;                    //!< Least time between probes of a dead server
+    std::vector<Address> m_servers;          //!< They make replies
+    std::vector<Address> m_prefillServers;   //!< They only prefill
+    std::unique_ptr<llm::RouterCore> m_core; //!< Does the work
+
+    TracedCallback<const LlmRequest&, const Address&> m_routedTrace; //!< Routed
+};
+
+} // namespace ns3
+
+#endif // LLM_ROUTER_H

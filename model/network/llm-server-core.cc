@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-server-core.h"
+
+#include "ns3/llm-error.h"
+
+namespace ns3::llm
+{
+
+ServerCore::ServerCore(LlmServer& server)
+    : m_server(server),
+      m_settings{server.m_serverId,
+                 server.m_tokenBytes,
+                 server.m_textBytes,
+                 server.m_replyBytes,
+                 server.m_streamInterval,
+                 server.m_kvHoldTimeout},
+      m_loop(server.GetEngine()->GetLoop()),
+      m_kvBytesPerToken(server.m_kvBytesPerToken),
+      m_endpoint(server.GetNode())
+{
+}
+
+void
+ServerCore::Start()
+{
+    if (std::exchange(m_up, true))
+    {
+        return;
+    }
+    m_endpoint.Listen(m_server.m_port, [this](Ptr<Connection> connection, TypeId transport) {
+        const auto session = Create<ServerSession>(*this, connection, transport);
+        session->position = m_sessions.insert(m_sessions.end(), session);
+    });
+}
+
+void
+ServerCore::Stop()
+{
+    if (!std::exchange(m_up, false))
+    {
+        return;
+    }
+    const std::string reason = "the server stopped";
+    m_endpoint.StopListening();
+    m_loop.Crash(reason);
+    while (!m_sessions.empty())
+    {
+        m_sessions.front()->Close(reason);
+    }
+    m_endpoint.CloseIdle();
+}
+
+uint64_t
+ServerCore::GetKvBytesPerToken()
+{
+    if (m_kvBytesPerToken == 0)
+    {
+        m_kvBytesPerToken = m_server.GetEngine()->GetCostModel()->GetLimits().kvBytesPerToken;
+    }
+    if (m_kvBytesPerToken == 0)
+    {
+        throw LlmError(
+            "disaggregation needs the size of a token's KV cache, which this cost model does not "
+            "know: set ns3::LlmServer::KvBytesPerToken (131072 for Llama-3.1-8B)");
+    }
+    return m_kvBytesPerToken;
+}
+
+ConnectionPool&
+ServerCore::GetKvPool(TypeId incoming, const Address& prefillServer)
+{
+    return m_endpoint.GetPool(ChooseOnwardTransport(m_server.m_kvTransport, incoming),
+                              prefillServer,
+                              {m_server.m_kvKeepAlive, Time(0), 0});
+}
+
+void
+ServerCore::TraceOutcome(const LlmRequest& request, const LlmServerOutcome& outcome) const
+{
+    m_server.m_outcomeTrace(request, outcome);
+}
+
+void
+ServerCore::Forget(ServerSession& session)
+{
+    m_reporter.Unsubscribe(session);
+    m_sessions.erase(session.position);
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_SERVER_H
+#define LLM_SERVER_H
+
+#include "ns3/address.h"
+#include "ns3/application.h"
+#include "ns3/llm-engine.h"
+#include "ns3/llm-outcome.h"
+#include "ns3/traced-callback.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace ns3
+{
+
+namespace llm
+{
+class ServerCore;
+} // namespace llm
+
+/**
+ * @ingroup llm-serving
+ * Puts an LlmEngine on the network. It listens on every transport at once.
+ */
+class LlmServer : public Application
+{
+  public:
+    /// @return the object TypeId
+    static TypeId GetTypeId();
+
+    LlmServer();
+    ~LlmServer() override;
+
+    /// @return the engine
+    Ptr<LlmEngine> GetEngine() const;
+
+    /// @return the ServerId attribute
+    uint32_t GetServerId() const;
+
+    /// @return the port at the node's first IPv4 address, else at its first global IPv6 address,
+    ///         else the direct address
+    Address GetAddress() const;
+
+    /// @return an address that clients reach with no network and no delay
+    Address GetDirectAddress() const;
+
+    /// Stops as a crashed process does: the port and connections close, and requests and the prefix
+    /// cache are lost.
+    void Shutdown();
+
+    /// Listens again after Shutdown.
+    void Restart();
+
+    /// Ends every open request as unfinished. Call it after Simulator::Run.
+    void ReportUnfinished();
+
+  protected:
+    void DoInitialize() override;
+    void DoDispose() override;
+
+  private:
+    friend class llm::ServerCore;
+
+    void StartApplication() override;
+    void StopApplication() override;
+
+    /// @return the part that does the work, built on first use
+    llm::ServerCore& GetCore();
+
+    uint16_t m_port{0};              //!< Where it listens
+    uint32_t m_serverId{0};          //!< Number in results
+    mutable Ptr<LlmEngine> m_engine; //!< Made on first use unless given
+    uint32_t m_tokenBytes{0};        //!< Size of a chunk with one token
+    uint32_t m_textBytes{0};         //!< Size of each further token in a chunk
+    uint32_t m_replyBytes{0};        //!< Size of what precedes the first token
+    uint32_t m_streamInterval{1};    //!< Tokens in a chunk
+    std::string m_kvTransport;       //!< Carries KV caches
+    uint64_t m_kvBytesPerToken{0};   //!< Replaces the cost model's
+    Time m_kvHoldTimeout;            //!< How long a KV cache waits to be fetched
+    Time m_kvKeepAlive;              //!< How long an idle connection to a prefill server is kept
+    std::unique_ptr<llm::ServerCore> m_core; //!< Does the work
+
+    TracedCallback<const LlmRequest&, const LlmServerOutcome&> m_outcomeTrace; //!< Outcome
+};
+
+} // namespace ns3
+
+#endif // LLM_SERVER_H

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-tcp-transport.h"
+
+#include "llm-tcp-closing.h"
+#include "llm-tcp-connection.h"
+
+#include "ns3/inet6-socket-address.h"
+#include "ns3/tcp-socket-factory.h"
+
+#include <utility>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmTcpTransport);
+
+namespace
+{
+
+void
+OnAccepted(std::shared_ptr<LlmTransport::AcceptCallback> accept,
+           Ptr<Socket> socket,
+           const Address& from)
+{
+    if (!*accept)
+    {
+        llm::ResetSocket(socket);
+        return;
+    }
+    const auto connection = ns3::Create<llm::TcpConnection>(socket);
+    connection->Accept();
+    const auto callback = *accept; // It may stop the listening
+    callback(connection);
+}
+
+} // namespace
+
+TypeId
+LlmTcpTransport::GetTypeId()
+{
+    static TypeId tid = TypeId("ns3::LlmTcpTransport")
+                            .SetParent<LlmTransport>()
+                            .SetGroupName("LlmServing")
+                            .AddConstructor<LlmTcpTransport>();
+    return tid;
+}
+
+void
+LlmTcpTransport::Listen(uint16_t port, AcceptCallback accept)
+{
+    m_accept = std::make_shared<AcceptCallback>(std::move(accept));
+    for (const bool ipv6 : {false, true})
+    {
+        if (const auto socket = llm::BindPort(port, ipv6, m_node, TcpSocketFactory::GetTypeId()))
+        {
+            Configure(socket, ipv6);
+            socket->Listen();
+            socket->SetAcceptCallback(MakeNullCallback<bool, Ptr<Socket>, const Address&>(),
+                                      MakeBoundCallback(&OnAccepted, m_accept));
+            m_listeners.push_back(socket);
+        }
+    }
+}
+
+void
+LlmTcpTransport::StopListening()
+{
+    if (m_accept)
+    {
+        *m_accept = nullptr;
+    }
+    for (const auto& socket : std::exchange(m_listeners, {}))
+    {
+        socket->Close();
+    }
+}
+
+Ptr<llm::Connection>
+LlmTcpTransport::Connect(const Address& remote)
+{
+    const auto socket = llm::CreateSocketFor(remote, m_node, TcpSocketFactory::GetTypeId());
+    Configure(socket, Inet6SocketAddress::IsMatchingType(remote));
+    const auto connection = ns3::Create<llm::TcpConnection>(socket);
+    connection->Connect(remote);
+    return connection;
+}
+
+void
+LlmTcpTransport::DoDispose()
+{
+    StopListening();
+    LlmTransport::DoDispose();
+}
+
+void
+LlmTcpTransport::Configure(Ptr<Socket> socket, bool ipv6)
+{
+    auto& overrides = m_overrides[ipv6 ? 1 : 0];
+    if (!overrides)
+    {
+        overrides = llm::GetTcpOverrides(ipv6);
+    }
+    for (const auto& [name, value] : *overrides)
+    {
+        socket->SetAttribute(name, *value);
+    }
+}
+
+} // namespace ns3

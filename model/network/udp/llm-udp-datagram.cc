@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-udp-datagram.h"
+
+#include <array>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr uint32_t SIGNATURE = 0x4c5501; // "LU", version 1
+
+} // namespace
+
+Ptr<Packet>
+Datagram::ToPacket() const
+{
+    Bytes bytes;
+    bytes.reserve(MAX_BYTES);
+    for (const uint32_t word : {SIGNATURE << 8 | (reset ? 1U : 0U),
+                                connection,
+                                acknowledgement.number,
+                                acknowledgement.expected,
+                                acknowledgement.last,
+                                acknowledgement.earlier,
+                                number,
+                                first})
+    {
+        AppendInteger(bytes, word);
+    }
+    AppendInteger(bytes, static_cast<uint8_t>(pieces.size()));
+    for (const auto& piece : pieces)
+    {
+        AppendInteger(bytes, static_cast<uint8_t>(piece.kind));
+        AppendInteger(bytes, piece.padding);
+        AppendInteger(bytes, static_cast<uint16_t>(piece.content.size()));
+        bytes.insert(bytes.end(), piece.content.begin(), piece.content.end());
+    }
+    bytes.resize(bytes.size() + zeros);
+    return Create<Packet>(bytes.data(), static_cast<uint32_t>(bytes.size()));
+}
+
+std::optional<Datagram>
+Datagram::Parse(const Packet& packet)
+{
+    std::array<uint8_t, MAX_BYTES> bytes{};
+    ByteCursor input(bytes.data(), packet.CopyData(bytes.data(), MAX_BYTES));
+    const auto start = input.TakeInteger<uint32_t>();
+    input.Require(start >> 8 == SIGNATURE);
+
+    Datagram datagram;
+    datagram.reset = (start & 1) != 0;
+    auto& ack = datagram.acknowledgement;
+    for (uint32_t* word : {&datagram.connection,
+                           &ack.number,
+                           &ack.expected,
+                           &ack.last,
+                           &ack.earlier,
+                           &datagram.number,
+                           &datagram.first})
+    {
+        *word = input.TakeInteger<uint32_t>();
+    }
+    for (auto left = input.TakeInteger<uint8_t>(); left > 0 && input.IsValid(); --left)
+    {
+        auto& piece = datagram.pieces.emplace_back();
+        piece.kind = static_cast<Piece::Kind>(input.TakeInteger<uint8_t>());
+        piece.padding = input.TakeInteger<uint16_t>();
+        input.Require(piece.kind <= Piece::Kind::CLOSE && piece.padding <= MAX_BYTES);
+        const auto size = input.TakeInteger<uint16_t>();
+        if (const uint8_t* content = input.Take(size))
+        {
+            piece.content.assign(content, content + size);
+        }
+    }
+    datagram.zeros = input.GetLeft();
+    return input.IsValid() ? std::optional(std::move(datagram)) : std::nullopt;
+}
+
+} // namespace ns3::llm
