@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-csv-row.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+bool
+IsPlainNegativeNumber(std::string_view text)
+{
+    return text.size() > 1 && text[0] == '-' &&
+           text.find_first_not_of("0123456789.", 1) == std::string_view::npos;
+}
+
+bool
+NeedsApostrophe(std::string_view text)
+{
+    const auto first = text.find_first_not_of('\'');
+    return first != std::string_view::npos &&
+           std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos &&
+           !IsPlainNegativeNumber(text);
+}
+
+bool
+NeedsQuotes(std::string_view text)
+{
+    const auto special = [](char c) {
+        return c == ',' || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t';
+    };
+    return !text.empty() && (text.front() == ' ' || text.front() == '#' || text.back() == ' ' ||
+                             std::any_of(text.begin(), text.end(), special));
+}
+
+/// "000" to "999", each padded to four bytes so that one move copies it.
+constexpr auto TRIPLES = [] {
+    std::array<std::array<char, 4>, 1000> triples{};
+    for (int i = 0; i < 1000; ++i)
+    {
+        triples[i] = {char('0' + i / 100), char('0' + i / 10 % 10), char('0' + i % 10), '0'};
+    }
+    return triples;
+}();
+
+} // namespace
+
+std::string
+CsvText(std::string_view text)
+{
+    const std::string quote = NeedsQuotes(text) ? "\"" : "";
+    std::string field = quote + (NeedsApostrophe(text) ? "'" : "");
+    for (const char c : text)
+    {
+        field.append(c == '"' ? 2 : 1, c);
+    }
+    return field + quote;
+}
+
+std::string
+FormatNumber(double number)
+{
+    std::array<char, 32> text{};
+    char* const begin = text.data();
+    return {begin,
+            std::to_chars(begin, begin + text.size(), number, std::chars_format::general, 15).ptr};
+}
+
+CsvRow&
+CsvRow::Text(std::string_view text)
+{
+    return NeedsQuotes(text) || NeedsApostrophe(text) ? Word(CsvText(text)) : Word(text);
+}
+
+CsvRow&
+CsvRow::Seconds(int64_t nanoseconds)
+{
+    if (nanoseconds == 0)
+    {
+        return Word("0.000000000");
+    }
+    char* out = m_file.Reserve(FIELD_BYTES);
+    auto magnitude = static_cast<uint64_t>(nanoseconds);
+    if (nanoseconds < 0)
+    {
+        *out++ = '-';
+        magnitude = -magnitude;
+    }
+    out = std::to_chars(out, out + FIELD_BYTES / 2, magnitude / 1'000'000'000).ptr;
+    *out++ = '.';
+    const auto fraction = static_cast<uint32_t>(magnitude % 1'000'000'000);
+    for (const uint32_t triple : {fraction / 1'000'000, fraction / 1000 % 1000, fraction % 1000})
+    {
+        std::memcpy(out, TRIPLES[triple].data(), TRIPLES[triple].size());
+        out += 3;
+    }
+    return EndField(out);
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_GAP_COUNTER_H
+#define LLM_GAP_COUNTER_H
+
+#include "../llm-token-times.h"
+#include "llm-gap-histogram.h"
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+namespace ns3::llm
+{
+
+/// Collects the gaps between the chunks of replies, in time steps. Replies that decode together
+/// share their gaps, so it notes only where each enters and leaves a page of steps, and later
+/// visits each step once.
+class GapCounter
+{
+  public:
+    void Add(const TokenTimes& reply);
+
+    /// All gaps so far.
+    GapHistogram& GetHistogram();
+
+  private:
+    struct PageUse
+    {
+        std::shared_ptr<const StepPage> page;
+        /// At i: how many more replies saw the gap after step i than the gap before it.
+        std::array<int32_t, StepPage::CAPACITY> change{};
+        uint32_t first{StepPage::CAPACITY};
+        uint32_t last{0};
+    };
+
+    void AddStretch(const TokenTimes::Piece& stretch);
+    void Flush();
+
+    std::unordered_map<const StepPage*, PageUse> m_pages;
+    PageUse* m_recent{nullptr};
+    uint32_t m_repliesSinceFlush{0};
+    GapHistogram m_histogram;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_GAP_COUNTER_H

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_OUTCOME_JOINER_H
+#define LLM_OUTCOME_JOINER_H
+
+#include "ns3/llm-outcome.h"
+#include "ns3/llm-request.h"
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <optional>
+#include <unordered_map>
+
+namespace ns3::llm
+{
+
+/// What the servers said of one attempt: the one that replied, and the one that only prefilled.
+class ServerReports
+{
+  public:
+    void Add(const LlmServerOutcome& outcome);
+
+    bool HasReply() const
+    {
+        return m_reply.has_value();
+    }
+
+    /// Gives the servers' side to an outcome that lacks it.
+    void Complete(LlmClientOutcome& outcome) const;
+
+  private:
+    std::optional<LlmServerOutcome> m_reply;
+    std::optional<LlmServerOutcome> m_prefill;
+};
+
+/// An attempt that has ended at its client.
+struct EndedAttempt
+{
+    LlmRequest request;
+    LlmClientOutcome outcome;
+    Time end;
+};
+
+/// Takes an attempt with all that is known of it, and the time at which it ended at the client.
+using AttemptSink = std::function<void(const LlmRequest&, const LlmClientOutcome&, Time)>;
+
+/// A reply that is cut short does not bring the server's times to the client. This finds them in
+/// the server's own outcome, which may come before the client's, after it, or never.
+class OutcomeJoiner
+{
+  public:
+    /// Attempts that no server holds, and that wait in case they are still on their way to one.
+    static constexpr size_t MAX_UNCLAIMED = 16384;
+
+    explicit OutcomeJoiner(AttemptSink sink);
+
+    void AddArrival(uint64_t uid);
+    void AddServerOutcome(uint64_t uid, const LlmServerOutcome& outcome);
+    void AddClientOutcome(const LlmRequest& request, const LlmClientOutcome& outcome, Time now);
+
+    /// Passes on every attempt that still waits.
+    void Flush();
+
+    /// How many attempts it keeps anything of.
+    size_t GetSize() const
+    {
+        return m_entries.size();
+    }
+
+  private:
+    using Waiting = std::list<EndedAttempt>;
+
+    struct Entry
+    {
+        uint32_t serversAtWork{0};
+        bool passedOn{false};
+        ServerReports reports;
+        Waiting* list{nullptr}; //!< Where its client's outcome waits, if it does
+        Waiting::iterator attempt;
+    };
+
+    void MoveTo(Waiting& list, Entry& entry);
+    void Release(uint64_t uid);
+
+    AttemptSink m_sink;
+    std::unordered_map<uint64_t, Entry> m_entries;
+    Waiting m_atServer;
+    Waiting m_unclaimed;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_OUTCOME_JOINER_H

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-request-statistics.h"
+
+#include "llm-distribution.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+double
+ToMs(int64_t nanoseconds)
+{
+    return static_cast<double>(nanoseconds) / 1e6;
+}
+
+double
+ToSeconds(int64_t nanoseconds)
+{
+    return static_cast<double>(nanoseconds) / 1e9;
+}
+
+int64_t
+Between(Time from, Time until)
+{
+    return until.GetNanoSeconds() - from.GetNanoSeconds();
+}
+
+double
+Ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+bool
+IsCompleted(const LlmClientOutcome& outcome)
+{
+    return outcome.status == LlmStatus::COMPLETED && outcome.firstToken && outcome.finished;
+}
+
+template <typename Groups, typename Visitor>
+void
+ForEachLatency(const Groups& groups, Visitor visit)
+{
+    for (const auto* group : groups)
+    {
+        std::for_each(group->latencies.begin(), group->latencies.end(), visit);
+    }
+}
+
+template <typename Groups>
+size_t
+CountLatencies(const Groups& groups)
+{
+    size_t count = 0;
+    for (const auto* group : groups)
+    {
+        count += group->latencies.size();
+    }
+    return count;
+}
+
+} // namespace
+
+std::optional<bool>
+MeetsSlo(const LlmRequest& request, const LlmClientOutcome& outcome, const LlmSlo& runSlo)
+{
+    const bool hasOwn = request.requestClass && request.requestClass->slo.IsSet();
+    const LlmSlo& slo = hasOwn ? request.requestClass->slo : runSlo;
+    if (request.attempt > 1 || !slo.IsSet())
+    {
+        return std::nullopt;
+    }
+    if (!IsCompleted(outcome))
+    {
+        return false;
+    }
+    const Time first = outcome.firstToken.value_or(Time());
+    const Time last = outcome.finished.value_or(Time());
+    // Rounded up, so that comparing whole time steps is exact.
+    const int64_t gaps = int64_t{outcome.receivedTokens} - 1;
+    const int64_t tpot = gaps > 0 ? ((last - first).GetTimeStep() + gaps - 1) / gaps : 0;
+    return (!slo.ttft || first - request.sendTime <= *slo.ttft) &&
+           (!slo.tpot || tpot <= slo.tpot->GetTimeStep()) &&
+           (!slo.e2el || last - request.sendTime <= *slo.e2el);
+}
+
+void
+RequestStatistics::Add(const LlmRequest& request,
+                       const LlmClientOutcome& outcome,
+                       Time end,
+                       std::optional<bool> sloMet)
+{
+    Group& group = GetGroup(request);
+    ++group.byStatus.at(static_cast<size_t>(outcome.status));
+    group.retries += request.attempt > 1 ? 1 : 0;
+    group.sloRequests += sloMet.has_value() ? 1 : 0;
+    group.sloMet += sloMet.value_or(false) ? 1 : 0;
+
+    const int64_t sent = request.sendTime.GetNanoSeconds();
+    m_firstSend = std::min(m_firstSend, sent);
+    const Time leftQueue = outcome.server ? outcome.server->scheduled.value_or(end) : end;
+    m_saturation.Add(ToSeconds(sent), ToSeconds(leftQueue.GetNanoSeconds()));
+    if (IsCompleted(outcome))
+    {
+        AddCompleted(group, request, outcome);
+    }
+}
+
+void
+RequestStatistics::AddCompleted(Group& group,
+                                const LlmRequest& request,
+                                const LlmClientOutcome& outcome)
+{
+    const Time finished = outcome.finished.value_or(Time());
+    m_lastCompletion = std::max(m_lastCompletion, finished.GetNanoSeconds());
+    group.completedRetries += request.attempt > 1 ? 1 : 0;
+    group.inputTokens += request.promptTokens;
+    group.outputTokens += outcome.receivedTokens;
+    group.stalls += outcome.stalls;
+    group.stallMs += ToMs(outcome.stallTime.GetNanoSeconds());
+    group.latenessMs += ToMs(outcome.lateness.GetNanoSeconds());
+
+    Latency& latency = group.latencies.emplace_back();
+    latency.ttft = Between(request.sendTime, outcome.firstToken.value_or(Time()));
+    latency.e2el = Between(request.sendTime, finished);
+    latency.tokens = outcome.receivedTokens;
+    if (!outcome.server)
+    {
+        return;
+    }
+    const LlmServerOutcome& server = *outcome.server;
+    group.cachedTokens += server.cachedTokens;
+    if (server.arrived && server.scheduled && server.firstToken && server.finished)
+    {
+        latency.hasParts = true;
+        latency.uplink = Between(request.sendTime, *server.arrived);
+        latency.queue = Between(*server.arrived, *server.scheduled);
+        latency.prefill = Between(*server.scheduled, *server.firstToken);
+        latency.downlink = Between(*server.finished, finished);
+    }
+    if (server.kvTransferStarted && server.kvTransferFinished)
+    {
+        ++group.kvTransfers;
+        group.kvTransferMs += ToMs(Between(*server.kvTransferStarted, *server.kvTransferFinished));
+    }
+}
+
+RequestStatistics::Group&
+RequestStatistics::GetGroup(const LlmRequest& request)
+{
+    if (!request.requestClass || request.requestClass->name.empty())
+    {
+        return m_unclassed;
+    }
+    const std::string& name = request.requestClass->name;
+    if (m_classes.size() == MAX_CLASSES && m_classes.count(name) == 0)
+    {
+        LlmWarn("the summary lists only the first " + std::to_string(MAX_CLASSES) +
+                " request classes; the others are in its totals and in requests.csv");
+        return m_unclassed;
+    }
+    return m_classes[name];
+}
+
+double
+RequestStatistics::GetDuration() const
+{
+    return m_lastCompletion >= m_firstSend ? ToSeconds(m_lastCompletion - m_firstSend) : NAN;
+}
+
+void
+RequestStatistics::AddTotalsTo(LlmSummary& summary, const GapHistogram& gaps) const
+{
+    Groups groups{&m_unclassed};
+    for (const auto& [name, group] : m_classes)
+    {
+        groups.push_back(&group);
+    }
+    summary.Set("duration", GetDuration());
+    summary.Set("saturated", m_saturation.IsSaturated());
+    AddCountsTo(summary, "", groups);
+    AddLatenciesTo(summary, "", groups);
+    Distribution::Of(gaps).AddTo(summary, "", "itl");
+    AddSplitTo(summary, groups);
+}
+
+void
+RequestStatistics::AddClassesTo(LlmSummary& summary) const
+{
+    for (const auto& [name, group] : m_classes)
+    {
+        AddCountsTo(summary, "class." + name + ".", {&group});
+        AddLatenciesTo(summary, "class." + name + ".", {&group});
+    }
+}
+
+void
+RequestStatistics::AddCountsTo(LlmSummary& summary,
+                               const std::string& prefix,
+                               const Groups& groups) const
+{
+    const auto total = [&](auto field) {
+        std::decay_t<std::invoke_result_t<decltype(field), const Group&>> sum = 0;
+        for (const auto* group : groups)
+        {
+            sum += std::invoke(field, *group);
+        }
+        return sum;
+    };
+    const auto real = [&](auto field) { return static_cast<double>(total(field)); };
+    const auto set = [&](const char* key, auto value) { summary.Set(prefix + key, value); };
+
+    uint64_t requests = 0;
+    set("requests", requests); // Takes its place ahead of its parts.
+    for (const auto status :
+         {LlmStatus::COMPLETED, LlmStatus::REJECTED, LlmStatus::FAILED, LlmStatus::UNFINISHED})
+    {
+        const uint64_t count = total(
+            [&](const Group& group) { return group.byStatus.at(static_cast<size_t>(status)); });
+        set(ToString(status), count);
+        requests += count;
+    }
+    set("requests", requests);
+    set("retries", total(&Group::retries));
+    set("completed_retries", total(&Group::completedRetries));
+    set("total_input_tokens", total(&Group::inputTokens));
+    set("total_output_tokens", total(&Group::outputTokens));
+
+    const double duration = GetDuration();
+    const auto completed = static_cast<double>(CountLatencies(groups));
+    set("request_throughput", Ratio(completed, duration));
+    set("output_throughput", Ratio(real(&Group::outputTokens), duration));
+    set("total_token_throughput",
+        Ratio(real(&Group::inputTokens) + real(&Group::outputTokens), duration));
+    set("request_goodput",
+        total(&Group::sloRequests) > 0 ? Ratio(real(&Group::sloMet), duration) : double{NAN});
+    set("slo_attainment", Ratio(real(&Group::sloMet), real(&Group::sloRequests)));
+    set("slo_requests", total(&Group::sloRequests));
+    set("slo_met", total(&Group::sloMet));
+    set("prefix_hit_rate", Ratio(real(&Group::cachedTokens), real(&Group::inputTokens)));
+    set("stalls", total(&Group::stalls));
+    set("mean_stall_ms", Ratio(total(&Group::stallMs), completed));
+    set("mean_lateness_ms", Ratio(total(&Group::latenessMs), completed));
+    set("mean_kv_transfer_ms", Ratio(total(&Group::kvTransferMs), real(&Group::kvTransfers)));
+}
+
+void
+RequestStatistics::AddLatenciesTo(LlmSummary& summary,
+                                  const std::string& prefix,
+                                  const Groups& groups)
+{
+    std::vector<double> values;
+    values.reserve(CountLatencies(groups));
+    const auto add = [&](const char* metric, auto getMs) {
+        values.clear();
+        ForEachLatency(groups, [&](const Latency& latency) {
+            if (const double value = getMs(latency); !std::isnan(value))
+            {
+                values.push_back(value);
+            }
+        });
+        Distribution::Of(values).AddTo(summary, prefix, metric);
+    };
+    add("ttft", [](const Latency& l) { return ToMs(l.ttft); });
+    add("tpot", [](const Latency& l) { return Ratio(ToMs(l.e2el - l.ttft), l.tokens - 1.0); });
+    add("e2el", [](const Latency& l) { return ToMs(l.e2el); });
+    add("queue", [](const Latency& l) { return l.hasParts ? ToMs(l.queue) : NAN; });
+    add("network", [](const Latency& l) { return l.hasParts ? ToMs(l.uplink + l.downlink) : NAN; });
+}
+
+void
+RequestStatistics::AddSplitTo(LlmSummary& summary, const Groups& groups)
+{
+    // The slowest 1% are the slowest ceil(n / 100), and all that tie with the last of them.
+    std::vector<int64_t> latencies;
+    latencies.reserve(CountLatencies(groups));
+    ForEachLatency(groups, [&](const Latency& latency) { latencies.push_back(latency.e2el); });
+    int64_t slow = 0;
+    if (!latencies.empty())
+    {
+        const auto edge = latencies.end() - static_cast<ptrdiff_t>((latencies.size() + 99) / 100);
+        std::nth_element(latencies.begin(), edge, latencies.end());
+        slow = *edge;
+    }
+
+    const auto addMeans = [&](const std::string& prefix, int64_t fastest) {
+        const std::array names{"uplink", "queue", "prefill", "decode", "downlink", "network"};
+        std::array<double, 6> sums{};
+        double count = 0;
+        ForEachLatency(groups, [&](const Latency& l) {
+            if (l.hasParts && l.e2el >= fastest)
+            {
+                const int64_t network = l.uplink + l.downlink;
+                const int64_t decode = l.e2el - network - l.queue - l.prefill;
+                const std::array parts{l.uplink, l.queue, l.prefill, decode, l.downlink, network};
+                for (size_t i = 0; i < parts.size(); ++i)
+                {
+                    sums[i] += static_cast<double>(parts[i]);
+                }
+                ++count;
+            }
+        });
+        for (size_t i = 0; i < names.size(); ++i)
+        {
+            summary.Set(prefix + names[i] + "_ms", Ratio(sums[i], count) / 1e6);
+        }
+    };
+    addMeans("mean_", 0);
+    addMeans("tail_", slow);
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_REQUEST_STATISTICS_H
+#define LLM_REQUEST_STATISTICS_H
+
+#include "llm-gap-histogram.h"
+#include "llm-saturation-check.h"
+
+#include "ns3/llm-outcome.h"
+#include "ns3/llm-request.h"
+#include "ns3/llm-summary.h"
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace ns3::llm
+{
+
+/// Whether an attempt met its class's limits, or else the run's. Empty for a retry, and where
+/// there is no limit.
+std::optional<bool> MeetsSlo(const LlmRequest& request,
+                             const LlmClientOutcome& outcome,
+                             const LlmSlo& runSlo);
+
+/// Turns the attempts of a run into the summary's figures, over all and by class.
+class RequestStatistics
+{
+  public:
+    static constexpr size_t MAX_CLASSES = 64;
+
+    void Add(const LlmRequest& request,
+             const LlmClientOutcome& outcome,
+             Time end,
+             std::optional<bool> sloMet);
+
+    void AddTotalsTo(LlmSummary& summary, const GapHistogram& gaps) const;
+    void AddClassesTo(LlmSummary& summary) const;
+
+  private:
+    /// Of a completed request, in nanoseconds. Its end-to-end latency is the sum of the parts.
+    struct Latency
+    {
+        int64_t ttft;
+        int64_t e2el;
+        int64_t uplink;
+        int64_t queue;
+        int64_t prefill;
+        int64_t downlink;
+        uint32_t tokens;
+        bool hasParts; //!< Whether the server's times are known
+    };
+
+    /// The requests of one class, or of none.
+    struct Group
+    {
+        std::array<uint64_t, 4> byStatus{};
+        uint64_t retries{0};
+        uint64_t completedRetries{0};
+        uint64_t sloRequests{0};
+        uint64_t sloMet{0};
+        uint64_t inputTokens{0};
+        uint64_t outputTokens{0};
+        uint64_t cachedTokens{0};
+        uint64_t stalls{0};
+        uint64_t kvTransfers{0};
+        double stallMs{0};
+        double latenessMs{0};
+        double kvTransferMs{0};
+        std::deque<Latency> latencies;
+    };
+
+    using Groups = std::vector<const Group*>;
+
+    Group& GetGroup(const LlmRequest& request);
+    void AddCompleted(Group& group, const LlmRequest& request, const LlmClientOutcome& outcome);
+    void AddCountsTo(LlmSummary& summary, const std::string& prefix, const Groups& groups) const;
+    static void AddLatenciesTo(LlmSummary& summary,
+                               const std::string& prefix,
+                               const Groups& groups);
+    static void AddSplitTo(LlmSummary& summary, const Groups& groups);
+
+    /// Seconds from the first send to the last completion; NaN if there was none.
+    double GetDuration() const;
+
+    Group m_unclassed;
+    std::map<std::string, Group> m_classes;
+    int64_t m_firstSend{std::numeric_limits<int64_t>::max()};
+    int64_t m_lastCompletion{std::numeric_limits<int64_t>::min()};
+    SaturationCheck m_saturation;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_REQUEST_STATISTICS_H

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-run-results.h"
+
+#include "llm-csv-row.h"
+#include "llm-request-row.h"
+
+#include "ns3/llm-error.h"
+
+#include <cmath>
+#include <utility>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+double
+ToMs(const std::optional<Time>& limit)
+{
+    return limit ? static_cast<double>(limit->GetNanoSeconds()) / 1e6 : NAN;
+}
+
+void
+WriteTimeSeries(OutputFile& file, const std::vector<LoadSample>& loads)
+{
+    for (const auto& load : loads)
+    {
+        CsvRow row(file);
+        row.Seconds(load.nanoseconds).Integer(load.server).Integer(load.waiting);
+        row.Integer(load.seated).Integer(load.kvTokens).End();
+    }
+}
+
+} // namespace
+
+RunResults::RunResults(const std::string& directory, LlmSlo slo, Warmup warmup)
+    : m_slo(std::move(slo)),
+      m_warmup(std::move(warmup))
+{
+    if (!directory.empty())
+    {
+        m_requestsFile = &m_folder.emplace(directory).Open(ResultFolder::File::REQUESTS);
+    }
+}
+
+void
+RunResults::Add(const LlmRequest& request, const LlmClientOutcome& outcome, Time end)
+{
+    const bool warmup = m_warmup.Covers(request);
+    const auto sloMet = MeetsSlo(request, outcome, m_slo);
+    if (m_requestsFile)
+    {
+        WriteRequestRow(*m_requestsFile, request, outcome, warmup, sloMet);
+    }
+    if (warmup)
+    {
+        ++m_warmupRequests;
+    }
+    else
+    {
+        m_statistics.Add(request, outcome, end, sloMet);
+    }
+}
+
+LlmSummary
+RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow* window)
+{
+    LlmSummary summary;
+    summary.Set("label", label.empty() ? totals.DescribePolicies() : label);
+    m_statistics.AddTotalsTo(summary, totals.gaps);
+    summary.Set("warmup_requests", m_warmupRequests);
+    summary.Set("slo_ttft_ms", ToMs(m_slo.ttft));
+    summary.Set("slo_tpot_ms", ToMs(m_slo.tpot));
+    summary.Set("slo_e2el_ms", ToMs(m_slo.e2el));
+    totals.AddServersTo(summary);
+    m_statistics.AddClassesTo(summary);
+    if (m_folder && window)
+    {
+        window->Write(*m_folder, summary);
+    }
+
+    WarnOfMisleadingFigures(summary);
+    for (auto& warning : LlmTakeWarnings())
+    {
+        totals.warnings.push_back(std::move(warning));
+    }
+    summary.Set("warnings", JoinDistinct(totals.warnings, "\n"));
+    summary.SetConfig(std::move(totals.settings));
+
+    if (m_folder)
+    {
+        if (!totals.loads.empty())
+        {
+            WriteTimeSeries(m_folder->Open(ResultFolder::File::TIME_SERIES), totals.loads);
+        }
+        m_folder->Open(ResultFolder::File::SUMMARY).Write(summary.ToJson());
+        m_requestsFile = nullptr;
+        m_folder->Commit();
+    }
+    return summary;
+}
+
+void
+RunResults::WarnOfMisleadingFigures(const LlmSummary& summary) const
+{
+    if (summary.Get("requests") == 0 && m_warmupRequests > 0)
+    {
+        LlmWarn("the warm-up covers every request, so there are no statistics");
+    }
+    if (summary.Get("saturated") != 0)
+    {
+        LlmWarn("saturated: the queue grew for as long as requests were sent, so the latencies "
+                "depend on the length of the run");
+    }
+}
+
+} // namespace ns3::llm

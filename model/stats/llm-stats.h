@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_STATS_H
+#define LLM_STATS_H
+
+#include "llm-gap-counter.h"
+#include "llm-load-sampler.h"
+#include "llm-outcome-joiner.h"
+#include "llm-run-part.h"
+#include "llm-run-results.h"
+#include "llm-seat-window.h"
+#include "llm-settings-collector.h"
+
+#include "ns3/llm-client.h"
+#include "ns3/llm-server.h"
+#include "ns3/object.h"
+
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace ns3
+{
+
+/// Listens to the trace sources of clients and servers. LlmStatsHelper documents the methods.
+class LlmStats : public Object
+{
+  public:
+    static TypeId GetTypeId();
+
+    void SetDirectory(const std::string& directory);
+    void SetPart(uint32_t part);
+    void AddConfig(const std::string& name, const std::string& value);
+    void AddConfig(const Ptr<const Object>& object);
+    void Install(const Ptr<Application>& application);
+
+    /// Reads the attributes and opens the folder, unless that has been done.
+    void Start();
+    bool HasStarted() const;
+
+    LlmSummary Finish();
+    void FinishPart();
+    LlmSummary MergeParts(uint32_t parts);
+
+  protected:
+    void DoDispose() override;
+
+  private:
+    struct Server
+    {
+        Ptr<LlmServer> application;
+        Ptr<LlmEngine> engine;
+        LlmEngine::Stats afterWarmup;
+    };
+
+    struct Connection
+    {
+        Ptr<Object> source;
+        const char* name;
+        CallbackBase callback;
+    };
+
+    void InstallClient(const Ptr<LlmClient>& client);
+    void InstallServer(const Ptr<LlmServer>& server);
+    void Connect(const Ptr<Object>& source, const char* name, const CallbackBase& callback);
+    void Disconnect();
+
+    void OnSent(const LlmRequest& request);
+    void OnArrived(const LlmRequest& request);
+    void OnServerOutcome(const LlmRequest& request, const LlmServerOutcome& outcome);
+    void OnClientOutcome(const LlmRequest& request, const LlmClientOutcome& outcome);
+
+    /// Ends the open requests and stops listening.
+    llm::RunTotals EndRun();
+    void CollectSettings();
+    llm::AttemptSink OpenResults();
+
+    std::string m_label;
+    std::string m_slo;
+    Time m_warmupTime;
+    uint64_t m_warmupRequests{0};
+    Time m_windowStart;
+    Time m_windowLength;
+    uint32_t m_windowSize{0};
+    uint32_t m_maxSamples{0};
+
+    std::string m_directory;
+    std::optional<uint32_t> m_part;
+    bool m_ended{false};
+    bool m_warmingUp{false};
+    llm::Warmup m_warmup;
+
+    std::unordered_set<const Application*> m_installed;
+    std::vector<Ptr<LlmClient>> m_clients;
+    std::vector<Server> m_servers;
+    std::unordered_set<uint32_t> m_clientIds;
+    std::unordered_set<uint32_t> m_serverIds;
+    std::vector<Connection> m_connections;
+    std::vector<Ptr<const Object>> m_configured;
+
+    llm::SettingsCollector m_settings;
+    llm::GapCounter m_gaps;
+    std::optional<llm::LoadSampler> m_sampler;
+    std::optional<llm::SeatWindow> m_window;
+    std::optional<llm::RunResults> m_results;
+    std::optional<llm::OutcomeJoiner> m_joiner;
+    std::optional<llm::RunPartWriter> m_partWriter; //!< In place of the joiner
+};
+
+} // namespace ns3
+
+#endif // LLM_STATS_H
