@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_MEASURED_RUN_H
+#define LLM_MEASURED_RUN_H
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// A request that completed. Times are seconds.
+struct TimedRequest
+{
+    std::string id;
+    double sent{0};
+    uint32_t promptTokens{0};
+    uint32_t outputTokens{0};
+    double ttft{0};
+    double e2el{0};
+};
+
+/// The requests of a run on real hardware, or of its replay.
+struct MeasuredRun
+{
+    /// Reads a per-request CSV file, or the JSON of `vllm bench serve --save-detailed`.
+    static MeasuredRun Read(const std::string& path);
+
+    std::vector<TimedRequest> requests; ///< In order of sending
+    size_t failed{0};                   ///< Requests that are left out
+
+    /// Flags that pace the requests, if the file does not say when they were sent.
+    std::vector<std::string> pacingFlags;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_MEASURED_RUN_H

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_ARGUMENTS_H
+#define LLM_ARGUMENTS_H
+
+#include "llm-script.h"
+#include "llm-settings.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// One "--name" or "--name=value".
+struct Argument
+{
+    std::string name;
+    std::optional<std::string> value;
+
+    /// Throws LlmError if the text is no flag.
+    static Argument Parse(const std::string& text);
+};
+
+/// A swept setting.
+struct SweepAxis
+{
+    std::string name;
+    std::vector<Setting> values;
+};
+
+/// What the user has asked for.
+struct Wishes
+{
+    Settings settings; ///< With the script's defaults
+    std::vector<SweepAxis> axes;
+    bool sweepsPolicy{false}; ///< The policies came from --sweep
+};
+
+/// The environment variables that hold settings.
+constexpr auto ATTRIBUTE_VARIABLE = "NS_ATTRIBUTE_DEFAULT";
+constexpr auto GLOBAL_VARIABLE = "NS_GLOBAL_VALUE";
+
+/// Reads the command line, the environment and any ConfigStore file. Throws LlmError.
+Wishes ReadWishes(const Script& script, const std::vector<Argument>& arguments);
+
+} // namespace ns3::llm
+
+#endif // LLM_ARGUMENTS_H

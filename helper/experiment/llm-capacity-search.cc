@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-capacity-search.h"
+
+#include "llm-interval.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <sstream>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+// How far the search goes from its first rate.
+constexpr double MAX_FALL = 1000;
+constexpr double MAX_RISE = 100'000;
+
+// A replication's crossing is interpolated, so its ends may be further apart than the tolerance.
+constexpr double REPLICATION_SLACK = 8;
+
+// However the curve bends, each try takes at least this share off the gap.
+constexpr double LEAST_CUT = 0.2;
+
+double
+RoundRate(double rate)
+{
+    std::stringstream text;
+    text.precision(4);
+    text << rate;
+    text >> rate;
+    return rate;
+}
+
+/// Small steps near the first guess, large ones once that has proved poor.
+double
+GetStep(double distance)
+{
+    return distance < 3 ? 2 : 4;
+}
+
+/// On this scale, against the logarithm of the rate, attainment is close to a straight line.
+double
+Logit(double share)
+{
+    const double margin = 1e-4;
+    return std::log((share + margin) / (1 - share + margin));
+}
+
+double
+MeanAttainment(const CapacitySearch::Trial& trial)
+{
+    return std::accumulate(trial.attainments.begin(), trial.attainments.end(), 0.0) /
+           static_cast<double>(trial.attainments.size());
+}
+
+auto
+AttainmentOf(size_t replication)
+{
+    return [=](const CapacitySearch::Trial& trial) { return trial.attainments[replication]; };
+}
+
+} // namespace
+
+CapacitySearch::CapacitySearch(double firstRate, double target, double tolerance)
+    : m_firstRate(RoundRate(firstRate)),
+      m_target(target),
+      m_tolerance(tolerance)
+{
+}
+
+std::optional<double>
+CapacitySearch::GetNextRate() const
+{
+    if (m_trials.empty())
+    {
+        return m_firstRate;
+    }
+    auto rate = Narrow(MeanAttainment, m_tolerance);
+    if (FindHighestPass(MeanAttainment) == m_trials.end())
+    {
+        // A policy that waits for full batches fails at low rates, and may pass at higher ones.
+        return rate || m_trials.rbegin()->second.saturated ? rate : StepUp();
+    }
+    for (size_t i = 0; !rate && i < GetReplications(); ++i)
+    {
+        rate = Narrow(AttainmentOf(i), m_tolerance * REPLICATION_SLACK);
+    }
+    return rate;
+}
+
+void
+CapacitySearch::Add(double rate, Trial trial)
+{
+    m_trials[rate] = std::move(trial);
+}
+
+CapacitySearch::Result
+CapacitySearch::GetResult() const
+{
+    Result result;
+    result.ratesTried = m_trials.size();
+    const auto pass = FindHighestPass(MeanAttainment);
+    if (pass == m_trials.end())
+    {
+        return result;
+    }
+    const auto fail = std::next(pass);
+    if (fail == m_trials.end())
+    {
+        result.status = Status::UNBOUNDED;
+        return result;
+    }
+    result.status = Status::FOUND;
+    result.capacity = pass->first;
+    result.attainment = MeanAttainment(pass->second);
+    result.saturated = pass->second.saturated;
+
+    std::vector<double> crossings;
+    bool bounded = true;
+    for (size_t i = 0; i < GetReplications(); ++i)
+    {
+        const auto crossing = FindCrossing(AttainmentOf(i));
+        bounded = bounded && crossing;
+        crossings.push_back(crossing.value_or(m_trials.rbegin()->first));
+    }
+    if (const auto [mean, halfWidth] = EstimateMean(crossings); halfWidth)
+    {
+        result.low = std::clamp(mean - *halfWidth, 0.0, pass->first);
+        if (bounded)
+        {
+            result.high = std::max(mean + *halfWidth, fail->first);
+        }
+    }
+    return result;
+}
+
+CapacitySearch::Trials::const_iterator
+CapacitySearch::FindHighestPass(const Curve& curve) const
+{
+    // The margin is for the rounding of a mean that is exactly on target.
+    const auto pass = std::find_if(m_trials.rbegin(), m_trials.rend(), [&](const auto& trial) {
+        return curve(trial.second) >= m_target - 1e-12;
+    });
+    return pass == m_trials.rend() ? m_trials.end() : std::prev(pass.base());
+}
+
+std::optional<double>
+CapacitySearch::Narrow(const Curve& curve, double tolerance) const
+{
+    const auto pass = FindHighestPass(curve);
+    if (pass == m_trials.end())
+    {
+        return StepDown();
+    }
+    const auto fail = std::next(pass);
+    if (fail == m_trials.end())
+    {
+        return StepUp();
+    }
+    if (fail->first <= pass->first * (1 + tolerance))
+    {
+        return std::nullopt;
+    }
+    // A try that is nearer to an end than the tolerance gains no more than one at that distance.
+    const double gap = std::log(fail->first / pass->first);
+    const double margin = std::min(0.5, std::max(LEAST_CUT, 0.9 * std::log1p(tolerance) / gap));
+    const double share = std::clamp(Interpolate(curve, pass), margin, 1 - margin);
+    return RoundRate(pass->first * std::exp(share * gap));
+}
+
+std::optional<double>
+CapacitySearch::StepDown() const
+{
+    const double lowest = m_trials.begin()->first;
+    const double fall = m_firstRate / lowest;
+    return fall < MAX_FALL ? std::optional(RoundRate(lowest / GetStep(fall))) : std::nullopt;
+}
+
+std::optional<double>
+CapacitySearch::StepUp() const
+{
+    const double highest = m_trials.rbegin()->first;
+    const double rise = highest / m_firstRate;
+    return rise < MAX_RISE ? std::optional(RoundRate(highest * GetStep(rise))) : std::nullopt;
+}
+
+std::optional<double>
+CapacitySearch::FindCrossing(const Curve& curve) const
+{
+    const auto pass = FindHighestPass(curve);
+    if (pass == m_trials.end())
+    {
+        return 0;
+    }
+    const auto fail = std::next(pass);
+    if (fail == m_trials.end())
+    {
+        return std::nullopt;
+    }
+    return pass->first * std::pow(fail->first / pass->first, Interpolate(curve, pass));
+}
+
+double
+CapacitySearch::Interpolate(const Curve& curve, Trials::const_iterator pass) const
+{
+    const double above = Logit(curve(pass->second));
+    return (above - Logit(m_target)) / (above - Logit(curve(std::next(pass)->second)));
+}
+
+size_t
+CapacitySearch::GetReplications() const
+{
+    return m_trials.begin()->second.attainments.size();
+}
+
+} // namespace ns3::llm

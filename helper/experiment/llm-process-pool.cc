@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-process-pool.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <map>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utility>
+#include <vector>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+// News shares the child's standard error with all else, which keeps them in order.
+constexpr char NEWS_MARK = '\x1e';
+constexpr char NEWLINE_MARK = '\x1f';
+constexpr int TICK_MS = 200;
+
+volatile std::sig_atomic_t g_interruption = 0;
+std::map<int, struct sigaction> g_earlierActions;
+
+void
+NoteInterruption(int signal)
+{
+    g_interruption = signal;
+}
+
+void
+CatchSignals()
+{
+    g_interruption = 0;
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
+    {
+        auto& earlier = g_earlierActions[signal];
+        sigaction(signal, nullptr, &earlier);
+        // What nohup ignores stays ignored, and a closed standard output must not lose the results.
+        struct sigaction action = {};
+        const bool ignore = earlier.sa_handler == SIG_IGN || signal == SIGPIPE;
+        action.sa_handler = ignore ? SIG_IGN : NoteInterruption;
+        action.sa_flags = SA_RESTART;
+        sigaction(signal, &action, nullptr);
+    }
+}
+
+void
+ReleaseSignals()
+{
+    for (const auto& [signal, action] : std::exchange(g_earlierActions, {}))
+    {
+        sigaction(signal, &action, nullptr);
+    }
+}
+
+void
+ThrowIfInterrupted()
+{
+    if (g_interruption != 0)
+    {
+        throw Interrupted{g_interruption};
+    }
+}
+
+[[noreturn]] void
+ThrowSystemError()
+{
+    throw LlmError(std::string("cannot start a run's process: ") + std::strerror(errno) +
+                   "; try a smaller --jobs");
+}
+
+void
+FlushOutput()
+{
+    std::cout.flush();
+    std::clog.flush();
+    std::fflush(nullptr);
+}
+
+int
+WaitFor(pid_t pid)
+{
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+    {
+    }
+    return status;
+}
+
+/// Forks a child that ends quietly where ns-3 would abort.
+pid_t
+Fork()
+{
+    FlushOutput();
+    // If it is ignored, as some job runners leave it, no exit status is kept.
+    std::signal(SIGCHLD, SIG_DFL);
+    [[maybe_unused]] const pid_t parent = getpid();
+    const pid_t pid = fork();
+    if (pid == 0)
+    {
+#ifdef __linux__
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+        {
+            _exit(EXIT_FAILURE);
+        }
+#endif
+        ReleaseSignals();
+        std::set_terminate([] { _exit(EXIT_FAILURE); });
+    }
+    return pid;
+}
+
+[[noreturn]] void
+WorkAndExit(const std::function<void()>& work)
+{
+    std::string failure;
+    try
+    {
+        work();
+        std::exit(EXIT_SUCCESS);
+    }
+    catch (const std::bad_alloc&)
+    {
+        failure = "out of memory";
+    }
+    catch (const std::exception& error)
+    {
+        failure = error.what();
+    }
+    catch (...)
+    {
+        failure = "an exception of unknown type";
+    }
+    FlushOutput();
+    ProcessPool::Tell(ProcessPool::News::FAILURE, failure);
+    _exit(EXIT_FAILURE);
+}
+
+bool
+IsNs3FatalError(const std::string& line)
+{
+    return line.find("file=") != std::string::npos && line.find(", line=") != std::string::npos;
+}
+
+} // namespace
+
+ProcessPool::ProcessPool(uint32_t processes)
+    : m_processes(processes)
+{
+    CatchSignals();
+}
+
+ProcessPool::~ProcessPool()
+{
+    for (const auto& child : m_children)
+    {
+        kill(child.pid, SIGKILL);
+        close(child.pipe);
+        WaitFor(child.pid);
+    }
+    ReleaseSignals();
+}
+
+void
+ProcessPool::Add(Job job)
+{
+    m_waiting.push_back(std::move(job));
+}
+
+void
+ProcessPool::Drain(const std::function<void()>& onTick)
+{
+    while (!m_waiting.empty() || !m_children.empty())
+    {
+        while (!m_waiting.empty() && m_children.size() < m_processes)
+        {
+            Start(std::move(m_waiting.front()));
+            m_waiting.pop_front();
+        }
+        std::vector<pollfd> pipes;
+        pipes.reserve(m_children.size());
+        for (const auto& child : m_children)
+        {
+            pipes.push_back({child.pipe, POLLIN, 0});
+        }
+        poll(pipes.data(), pipes.size(), TICK_MS);
+        ThrowIfInterrupted();
+
+        auto next = m_children.begin();
+        for (const auto& pipe : pipes)
+        {
+            const auto child = next++;
+            if (pipe.revents != 0 && !Read(*child))
+            {
+                const auto failure = Reap(*child);
+                const auto onEnd = std::move(child->job.onEnd);
+                m_children.erase(child);
+                ThrowIfInterrupted();
+                onEnd(failure);
+            }
+        }
+        onTick();
+    }
+}
+
+void
+ProcessPool::Tell(News news, const std::string& text)
+{
+    std::string line = text;
+    std::replace(line.begin(), line.end(), '\n', NEWLINE_MARK);
+    std::cerr << std::string{NEWS_MARK, static_cast<char>(news)} + line + '\n';
+}
+
+void
+ProcessPool::Start(Job job)
+{
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0)
+    {
+        ThrowSystemError();
+    }
+    const pid_t pid = Fork();
+    if (pid == 0)
+    {
+        close(ends[0]);
+        dup2(ends[1], STDERR_FILENO);
+        std::cerr.clear();
+        WorkAndExit(job.work);
+    }
+    close(ends[1]);
+    if (pid < 0)
+    {
+        close(ends[0]);
+        ThrowSystemError();
+    }
+    m_children.push_back({std::move(job), pid, ends[0], "", ""});
+}
+
+bool
+ProcessPool::Read(Child& child)
+{
+    std::array<char, 4096> buffer{};
+    const auto count = read(child.pipe, buffer.data(), buffer.size());
+    if (count > 0)
+    {
+        child.unread.append(buffer.data(), count);
+    }
+    else if (!child.unread.empty())
+    {
+        child.unread += '\n';
+    }
+    for (size_t end = 0; (end = child.unread.find('\n')) != std::string::npos;)
+    {
+        HandleLine(child, child.unread.substr(0, end));
+        child.unread.erase(0, end + 1);
+    }
+    return count > 0;
+}
+
+void
+ProcessPool::HandleLine(Child& child, const std::string& line)
+{
+    const std::string warning = "warning: ";
+    if (const auto mark = line.find(NEWS_MARK); mark != std::string::npos && mark + 1 < line.size())
+    {
+        if (mark > 0)
+        {
+            child.job.onNews(News::OUTPUT, line.substr(0, mark));
+        }
+        const auto news = static_cast<News>(line[mark + 1]);
+        auto text = line.substr(mark + 2);
+        std::replace(text.begin(), text.end(), NEWLINE_MARK, '\n');
+        if (news == News::FAILURE)
+        {
+            child.failure = text;
+        }
+        child.job.onNews(news, text);
+    }
+    else if (line.rfind(warning, 0) == 0)
+    {
+        child.job.onNews(News::WARNING, line.substr(warning.size()));
+    }
+    else if (IsNs3FatalError(line))
+    {
+        child.failure = "ns-3 ended the run: " + line;
+    }
+    else if (line != "NS_FATAL, terminating")
+    {
+        child.job.onNews(News::OUTPUT, line);
+    }
+}
+
+std::optional<std::string>
+ProcessPool::Reap(Child& child)
+{
+    close(child.pipe);
+    const int status = WaitFor(child.pid);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SUCCESS)
+    {
+        return std::nullopt;
+    }
+    if (!child.failure.empty())
+    {
+        return child.failure;
+    }
+    if (WIFSIGNALED(status))
+    {
+        return std::string("the run crashed (") + strsignal(WTERMSIG(status)) + ")" +
+               (WTERMSIG(status) == SIGKILL ? "; it may have run out of memory" : "");
+    }
+    return "the run ended with status " + std::to_string(WEXITSTATUS(status));
+}
+
+bool
+SucceedsInChild(const std::function<bool()>& work)
+{
+    const pid_t pid = Fork();
+    if (pid == 0)
+    {
+        close(STDERR_FILENO);
+        try
+        {
+            _exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
+        }
+        catch (...)
+        {
+            _exit(EXIT_FAILURE);
+        }
+    }
+    if (pid < 0)
+    {
+        ThrowSystemError();
+    }
+    return WaitFor(pid) == 0;
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_PROCESS_POOL_H
+#define LLM_PROCESS_POOL_H
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <sys/types.h>
+
+namespace ns3::llm
+{
+
+/// Thrown when a signal asks the program to end.
+struct Interrupted
+{
+    int signal{0};
+};
+
+/// Runs jobs in forked processes, so that each starts from the same state and a crash ends one
+/// job alone. No process outlives the pool.
+class ProcessPool
+{
+  public:
+    /// What a job tells its parent.
+    enum class News : char
+    {
+        DESCRIPTION = 'd', ///< A line about the set-up
+        WARNING = 'w',     ///< What the job gave to LlmWarn
+        STARTED = 's',     ///< The set-up is complete
+        PROGRESS = 'p',    ///< How far it is
+        USED = 'u',        ///< The key of a setting that had an effect
+        FAILURE = 'f',     ///< Why it fails
+        OUTPUT = 'o',      ///< Any other line of its standard error
+    };
+
+    struct Job
+    {
+        std::function<void()> work; ///< Runs in the child, and may throw
+        std::function<void(News news, const std::string& text)> onNews;
+        std::function<void(const std::optional<std::string>& failure)> onEnd;
+    };
+
+    explicit ProcessPool(uint32_t processes);
+    ~ProcessPool();
+
+    ProcessPool(const ProcessPool&) = delete;
+    ProcessPool& operator=(const ProcessPool&) = delete;
+
+    /// May be called from a job's onEnd.
+    void Add(Job job);
+
+    /// Returns when no job is left; throws Interrupted. Calls `onTick` a few times a second.
+    void Drain(const std::function<void()>& onTick);
+
+    /// For a job's work.
+    static void Tell(News news, const std::string& text);
+
+  private:
+    struct Child
+    {
+        Job job;
+        pid_t pid{0};
+        int pipe{-1};
+        std::string unread;
+        std::string failure;
+    };
+
+    void Start(Job job);
+
+    /// @return false at the end of the child's output
+    static bool Read(Child& child);
+
+    static void HandleLine(Child& child, const std::string& line);
+
+    /// @return why the child failed, if it did
+    static std::optional<std::string> Reap(Child& child);
+
+    uint32_t m_processes;
+    std::deque<Job> m_waiting;
+    std::list<Child> m_children;
+};
+
+/// Whether `work` returns true, as opposed to false or ending its process. It changes nothing here.
+bool SucceedsInChild(const std::function<bool()>& work);
+
+} // namespace ns3::llm
+
+#endif // LLM_PROCESS_POOL_H

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-run-queue.h"
+
+#include "llm-simulation.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <iostream>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <utility>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+using namespace std::chrono_literals;
+
+size_t
+GetTerminalWidth()
+{
+    winsize size{};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+} // namespace
+
+RunQueue::RunQueue(const Plan& plan, OutputFolder& folder)
+    : m_plan(plan),
+      m_folder(folder),
+      m_pool(plan.jobs),
+      m_onTerminal(isatty(STDERR_FILENO) == 1),
+      m_progressDue(std::chrono::steady_clock::now() + 500ms)
+{
+}
+
+RunQueue::~RunQueue()
+{
+    HideProgress();
+}
+
+void
+RunQueue::Add(RunResult& run,
+              const std::function<Settings()>& getSettings,
+              const std::function<void()>& onStart,
+              const std::function<void()>& onEnd)
+{
+    run.stage = m_folder.NameStage();
+    ProcessPool::Job job;
+    job.work = [this, &run, getSettings] {
+        std::filesystem::create_directory(run.stage);
+        Simulate(m_plan.script, getSettings(), run.stage.string(), m_onTerminal);
+    };
+    job.onNews = [this, &run, onStart](auto news, const auto& text) {
+        Note(run, news, text);
+        if (news == ProcessPool::News::STARTED && onStart)
+        {
+            HideProgress();
+            onStart();
+        }
+    };
+    job.onEnd = [this, &run, onEnd](const auto& failure) {
+        m_running.erase(std::remove(m_running.begin(), m_running.end(), &run), m_running.end());
+        try
+        {
+            run.failure = failure.value_or("");
+            if (!failure)
+            {
+                run.summary = LlmSummary::Read(run.stage.string());
+            }
+        }
+        catch (const LlmError&)
+        {
+            run.failure = "the run ended its process before it had written results";
+        }
+        onEnd();
+    };
+    m_pool.Add(std::move(job));
+}
+
+void
+RunQueue::Drain(const std::function<std::string()>& getProgress)
+{
+    m_pool.Drain([&] {
+        if (const auto now = std::chrono::steady_clock::now(); m_onTerminal && now >= m_progressDue)
+        {
+            m_progressDue = now + 100ms;
+            ShowProgress(getProgress());
+        }
+    });
+    HideProgress();
+}
+
+void
+RunQueue::Note(RunResult& run, ProcessPool::News news, const std::string& text)
+{
+    using News = ProcessPool::News;
+    switch (news)
+    {
+    case News::DESCRIPTION:
+        run.record.description.push_back(text);
+        break;
+    case News::WARNING:
+        run.record.warnings.push_back(text);
+        break;
+    case News::USED:
+        run.record.usedSettings.push_back(text);
+        break;
+    case News::STARTED:
+        m_running.push_back(&run);
+        break;
+    case News::PROGRESS:
+        run.progress = text;
+        break;
+    case News::OUTPUT:
+        HideProgress();
+        std::cerr << text + '\n';
+        break;
+    case News::FAILURE:
+        break;
+    }
+}
+
+void
+RunQueue::ShowProgress(const std::string& start)
+{
+    auto line = start;
+    for (const auto* run : m_running)
+    {
+        line += " | " + run->label + (run->progress.empty() ? "" : ": " + run->progress);
+    }
+    std::cerr << '\r' + line.substr(0, GetTerminalWidth() - 1) + "\033[K";
+    m_progressShown = true;
+}
+
+void
+RunQueue::HideProgress()
+{
+    if (std::exchange(m_progressShown, false))
+    {
+        std::cerr << "\r\033[K";
+    }
+}
+
+} // namespace ns3::llm

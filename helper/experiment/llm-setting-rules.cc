@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-setting-rules.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <map>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+bool
+StartsWith(const std::string& text, const std::string& start)
+{
+    return text.rfind(start, 0) == 0;
+}
+
+/// A setting by the user of one of the type's own attributes; null if there is none.
+const Setting*
+FindGivenOf(const Settings& settings, const std::string& type)
+{
+    for (const auto& [key, setting] : settings.GetAll())
+    {
+        if (setting.byUser && StartsWith(key, type + "::"))
+        {
+            return &setting;
+        }
+    }
+    return nullptr;
+}
+
+void
+Exclude(const Setting* one, const Setting* other, const std::string& reason)
+{
+    if (one != nullptr && other != nullptr)
+    {
+        throw LlmError(one->origin + " and " + other->origin + " exclude each other: " + reason);
+    }
+}
+
+void
+CheckWorkload(const Settings& settings)
+{
+    const auto* ofTrace = FindGivenOf(settings, "ns3::LlmTraceWorkload");
+    if (ofTrace != nullptr && settings.GetText(attributes::TRACE).empty())
+    {
+        throw LlmError(ofTrace->origin + " needs --trace");
+    }
+    Exclude(FindGivenOf(settings, "ns3::LlmSyntheticWorkload"),
+            settings.Find(attributes::TRACE),
+            "a trace gives the requests");
+}
+
+/// Refuses the defaults that the standard scenario would overwrite in each object.
+void
+CheckOverwritten(const Settings& settings)
+{
+    static const std::map<std::string, std::string> advice{
+        {"ns3::PointToPointChannel::Delay", "use --linkDelay"},
+        {"ns3::PointToPointNetDevice::DataRate", "use --linkRate or --bottleneckRate"},
+        {"ns3::PointToPointNetDevice::ReceiveErrorModel", "use --lossRate"},
+        {"ns3::DropTailQueue<Packet>::MaxSize", "use --ns3::LlmTopologyHelper::QueueSize"},
+        {"ns3::RateErrorModel::ErrorRate", "use --lossRate"},
+        {"ns3::RateErrorModel::ErrorUnit", "use --lossRate"},
+        {"ns3::RandomVariableStream::Stream", "use --RngRun"},
+        {"ns3::LlmClient::Remote", "clients talk to the server or router"},
+        {"ns3::LlmClient::ClientId", "clients are numbered from 0"},
+        {"ns3::LlmServer::ServerId", "servers are numbered from 0"}};
+    for (const auto& [key, instead] : advice)
+    {
+        if (const auto* setting = settings.FindGiven(key))
+        {
+            throw LlmError(setting->origin + " would be overridden; " + instead);
+        }
+    }
+}
+
+void
+CheckScenario(const Settings& settings)
+{
+    CheckOverwritten(settings);
+    if (settings.GetText(attributes::TRANSPORT) == "direct" &&
+        settings.GetText(attributes::NETWORK) != "none")
+    {
+        throw LlmError("--transport=direct is for --network=none; choose tcp, udp or flow");
+    }
+    if (settings.GetCount("prefillServers") >= settings.GetCount("servers"))
+    {
+        throw LlmError("--prefillServers must be below --servers, which counts them too");
+    }
+    if (settings.IsOn("pcap") && (settings.GetText(attributes::NETWORK) == "none" ||
+                                  settings.GetText(attributes::TRANSPORT) == "flow"))
+    {
+        throw LlmError("--pcap needs packets: a --network, and --transport=tcp or udp");
+    }
+}
+
+void
+CheckSearch(const Settings& settings, const Plan& plan)
+{
+    if (settings.GetText(attributes::SLO).empty() &&
+        settings.GetText(attributes::CLASS_SLO).empty() &&
+        settings.GetText(attributes::CLASSES).empty() && !plan.script.createWorkload)
+    {
+        throw LlmError("--findCapacity needs --slo, such as --slo=ttft:1s,tpot:50ms");
+    }
+    const auto* search = settings.Find("findCapacity");
+    const auto* rate = settings.FindGiven(attributes::RATE);
+    if (rate != nullptr && (plan.common.FindGiven(attributes::RATE) == nullptr))
+    {
+        Exclude(search, rate, "the search chooses the rates");
+    }
+    if (rate != nullptr && rate->parsed.text == "inf")
+    {
+        throw LlmError("--findCapacity starts from " + rate->origin + ", which must be finite");
+    }
+    for (const auto* other : {attributes::CONCURRENCY,
+                              "ns3::LlmPacedWorkload::InterArrival",
+                              "ns3::LlmPacedWorkload::RateSchedule"})
+    {
+        Exclude(search, settings.Find(other), "the search sets the load through --rate");
+    }
+}
+
+bool
+IsPaged(const Ptr<LlmScheduler>& scheduler)
+{
+    return scheduler->GetRules().pagedMemory;
+}
+
+bool
+MayHaveBudget(const Ptr<LlmScheduler>& scheduler)
+{
+    const auto type = scheduler->GetInstanceTypeId().GetName();
+    return type != "ns3::LlmStaticScheduler" && type != "ns3::LlmDynamicScheduler" &&
+           type != "ns3::LlmContinuousScheduler";
+}
+
+bool
+UsesTcp(const Settings& settings)
+{
+    return settings.GetText(attributes::TRANSPORT) == "tcp" ||
+           settings.GetText("ns3::LlmRouter::BackendTransport") == "tcp" ||
+           settings.GetText("ns3::LlmServer::KvTransport") == "tcp";
+}
+
+bool
+WasUsed(const Setting& setting,
+        const Settings& settings,
+        const Script& script,
+        const Schedulers& schedulers)
+{
+    const auto& key = setting.target.key;
+    const bool standardScenario = !script.buildScenario;
+    if (setting.target.kind == Target::Kind::OPTION)
+    {
+        return standardScenario;
+    }
+    if (setting.target.kind != Target::Kind::ATTRIBUTE)
+    {
+        return true;
+    }
+    // An object that exists reads these, and they may still make no difference.
+    if (key == "ns3::LlmKvCache::BlockSize" || key == "ns3::LlmKvCache::PrefixCache")
+    {
+        return std::any_of(schedulers.begin(), schedulers.end(), IsPaged) &&
+               !IsUnused(*setting.parsed.value);
+    }
+    if (key == "ns3::LlmScheduler::TokenBudget")
+    {
+        return std::any_of(schedulers.begin(), schedulers.end(), MayHaveBudget) &&
+               !IsUnused(*setting.parsed.value);
+    }
+    const bool network = !standardScenario || settings.GetText(attributes::NETWORK) != "none";
+    if (key == attributes::TRANSPORT && !network)
+    {
+        return false;
+    }
+    if (standardScenario && StartsWith(key, "ns3::LlmTopologyHelper::Fabric"))
+    {
+        return network && settings.GetCount("servers") > 1;
+    }
+    if (standardScenario && StartsWith(key, "ns3::TcpL4Protocol::") && !UsesTcp(settings))
+    {
+        return false;
+    }
+    // The flow transport reads these without making a socket.
+    for (const std::string name :
+         {"SegmentSize", "InitialCwnd", "SndBufSize", "RcvBufSize", "DelAckCount", "DelAckTimeout"})
+    {
+        if (key == "ns3::TcpSocket::" + name && settings.GetText(attributes::TRANSPORT) == "flow")
+        {
+            return network;
+        }
+    }
+    return !IsUnused(*setting.parsed.value);
+}
+
+} // namespace
+
+void
+CheckSettings(const Settings& settings, const Plan& plan)
+{
+    if (!plan.script.createWorkload)
+    {
+        CheckWorkload(settings);
+    }
+    if (!plan.script.buildScenario)
+    {
+        CheckScenario(settings);
+    }
+    if (plan.kind == Plan::Kind::CAPACITY)
+    {
+        CheckSearch(settings, plan);
+    }
+    Exclude(FindGivenOf(settings, "ns3::LlmLinearCostModel"),
+            FindGivenOf(settings, "ns3::LlmGpuCostModel"),
+            "the first selects the linear cost model, the second the GPU cost model");
+    Exclude(settings.FindGiven(attributes::ORDER),
+            settings.Find("ns3::LlmEngine::QueueOrder"),
+            "both choose the order");
+    Exclude(settings.FindGiven(attributes::ROUTING),
+            settings.Find("ns3::LlmRouter::Routing"),
+            "both choose the routing");
+    if (const auto* label = settings.FindGiven(attributes::LABEL);
+        label != nullptr && plan.policies.size() > 1)
+    {
+        throw LlmError(label->origin + " would give every policy the same name");
+    }
+    const auto* exportFile = settings.Find(attributes::EXPORT);
+    if (exportFile != nullptr && plan.kind != Plan::Kind::COMPARISON)
+    {
+        throw LlmError(exportFile->origin +
+                       " writes one workload, but --sweep, --runs and --findCapacity make many");
+    }
+}
+
+std::vector<std::string>
+ListUsedSettings(const Settings& settings, const Script& script, const Schedulers& schedulers)
+{
+    std::vector<std::string> keys;
+    for (const auto& [key, setting] : settings.GetAll())
+    {
+        if (!setting.target.Steers() && WasUsed(setting, settings, script, schedulers))
+        {
+            keys.push_back(key);
+        }
+    }
+    return keys;
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-standard-scenario.h"
+
+#include "llm-process-pool.h"
+
+#include "ns3/llm-client-helper.h"
+#include "ns3/llm-router-helper.h"
+#include "ns3/llm-server-helper.h"
+#include "ns3/llm-synthetic-workload.h"
+#include "ns3/llm-topology-helper.h"
+#include "ns3/llm-trace-workload.h"
+#include "ns3/string.h"
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+uint32_t
+CountClients(const Settings& settings, const Ptr<LlmWorkload>& workload)
+{
+    const auto trace = DynamicCast<LlmTraceWorkload>(workload);
+    if (trace && settings.FindGiven("clients") == nullptr && trace->GetInfo().clients > 0)
+    {
+        auto named = settings;
+        named.Force("clients", std::to_string(trace->GetInfo().clients));
+        return named.GetCount("clients");
+    }
+    return settings.GetCount("clients");
+}
+
+std::string
+Count(uint64_t count, const std::string& noun)
+{
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string
+Describe(const Settings& settings, const LlmTopologyHelper& network)
+{
+    const auto get = [&](const char* name) {
+        StringValue text;
+        network.GetAttribute(name, text);
+        return text.Get();
+    };
+    auto text = Count(network.GetClientNodes().GetN(), "client") + ", " +
+                Count(network.GetServerNodes().GetN(), "server");
+    if (const auto prefill = settings.GetCount("prefillServers"); prefill > 0)
+    {
+        text += " (" + std::to_string(prefill) + " for prefill)";
+    }
+    if (get("Network") == "none")
+    {
+        return text + ", no network";
+    }
+    text += "; " + settings.GetText(attributes::TRANSPORT) + " over a " + get("Network") + ", " +
+            get("LinkDelay") + " one way, " + get("LinkRate") + " links, " + get("BottleneckRate") +
+            " bottleneck";
+    return get("LossRate") == "0" ? text : text + ", loss rate " + get("LossRate");
+}
+
+} // namespace
+
+Ptr<LlmWorkload>
+CreateStandardWorkload(const Settings& settings)
+{
+    if (settings.GetText(attributes::TRACE).empty())
+    {
+        return CreateObject<LlmSyntheticWorkload>();
+    }
+    return CreateObject<LlmTraceWorkload>();
+}
+
+void
+BuildStandardScenario(const Settings& settings,
+                      const LlmExperimentHelper::Run& run,
+                      LlmStatsHelper& stats)
+{
+    const auto clientCount = CountClients(settings, run.workload);
+    const auto network = CreateObject<LlmTopologyHelper>();
+    network->Build(clientCount, settings.GetCount("servers"));
+    network->AssignStreams(streams::NETWORK);
+    if (settings.IsOn("pcap"))
+    {
+        network->EnablePcap(run.folder + "/capture");
+    }
+
+    const auto servers = LlmServerHelper().Install(network->GetServerNodes());
+    auto target = servers.Get(0);
+    if (const auto routerNode = network->GetRouterNode())
+    {
+        const auto prefillCount = settings.GetCount("prefillServers");
+        ApplicationContainer prefill;
+        ApplicationContainer decode;
+        for (uint32_t i = 0; i < servers.GetN(); ++i)
+        {
+            (i < prefillCount ? prefill : decode).Add(servers.Get(i));
+        }
+        target = LlmRouterHelper().Install(routerNode, decode, prefill).Get(0);
+    }
+    LlmClientHelper(target).Install(network->GetClientNodes(), run.workload);
+
+    stats.AddConfig(network);
+    stats.AddConfig("clients", std::to_string(clientCount));
+    for (const auto* name : {"servers", "prefillServers"})
+    {
+        stats.AddConfig(name, settings.GetText(name));
+    }
+    ProcessPool::Tell(ProcessPool::News::DESCRIPTION,
+                      "Network:    " + Describe(settings, *network));
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_TARGET_H
+#define LLM_TARGET_H
+
+#include "llm-flags.h"
+
+#include "ns3/global-value.h"
+#include "ns3/type-id.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// What a name on the command line or in a file sets.
+struct Target
+{
+    enum class Kind
+    {
+        OPTION,    ///< Read by the experiment
+        VARIABLE,  ///< Of the script
+        ATTRIBUTE, ///< A default
+        GLOBAL,    ///< A GlobalValue
+        PATH,      ///< An attribute of the objects at a Config path
+    };
+
+    Kind kind{Kind::OPTION};
+    std::string key;                     ///< The same for a flag and its attribute
+    Ptr<const AttributeChecker> checker; ///< Any text passes for a path, until its objects exist
+    const Flag* flag{nullptr};           ///< If it was named by one, or is an option
+
+    bool Steers() const
+    {
+        return flag != nullptr && flag->steers;
+    }
+};
+
+/// Throws an LlmError that begins with `what`, and suggests a similar name, if there is no such.
+Target FindTarget(const std::string& name, const std::vector<Flag>& flags, const std::string& what);
+
+/// An attribute, in the type that declares it.
+struct AttributePlace
+{
+    TypeId type;
+    size_t index{0};
+
+    TypeId::AttributeInformation Get() const
+    {
+        return type.GetAttribute(index);
+    }
+
+    /// Whether its default is still the one that it was declared with.
+    bool IsUntouched() const;
+
+    std::string GetDefaultText() const;
+};
+
+/// @param name such as "ns3::LlmEngine::MaxBatch"
+std::optional<AttributePlace> FindAttribute(const std::string& name);
+
+/// Null if there is no such.
+const GlobalValue* FindGlobal(const std::string& name);
+
+} // namespace ns3::llm
+
+#endif // LLM_TARGET_H

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-dispatcher.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/node.h"
+#include "ns3/pointer.h"
+#include "ns3/simulator.h"
+
+#include <algorithm>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmDispatcher);
+
+TypeId
+LlmDispatcher::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmDispatcher")
+            .SetParent<Object>()
+            .SetGroupName("LlmServing")
+            .AddAttribute("Workload",
+                          "The workload that was given to LlmClientHelper::Install.",
+                          TypeId::ATTR_GET,
+                          PointerValue(),
+                          MakePointerAccessor(&LlmDispatcher::m_workload),
+                          MakePointerChecker<LlmWorkload>());
+    return tid;
+}
+
+void
+LlmDispatcher::Start(Ptr<LlmWorkload> workload,
+                     std::vector<Ptr<LlmClient>> clients,
+                     uint32_t firstId,
+                     uint32_t number)
+{
+    const auto feedback = workload->GetFeedback();
+    if (feedback == LlmWorkload::Feedback::ANY_CLIENT &&
+        std::any_of(clients.begin(), clients.end(), [](const auto& client) { return !client; }))
+    {
+        throw LlmError("the clients of a closed loop must be on one MPI rank: install a workload "
+                       "for each rank's clients");
+    }
+    m_workload = workload;
+    m_clients = std::move(clients);
+    m_firstId = firstId;
+    m_idPrefix = number > 0 ? "w" + std::to_string(number) + "-" : "";
+    m_listens = feedback != LlmWorkload::Feedback::NONE;
+    for (const auto& client : m_clients)
+    {
+        m_nodeIds.push_back(client ? client->GetNode()->GetId() : 0);
+        if (client && m_listens)
+        {
+            client->TraceConnectWithoutContext("Outcome",
+                                               MakeCallback(&LlmDispatcher::OnOutcome, this));
+        }
+    }
+    // Start times and streams may still be set after Install.
+    Simulator::ScheduleNow(&LlmDispatcher::Begin, Ptr(this));
+}
+
+bool
+LlmDispatcher::IsExhausted() const
+{
+    return m_begun && m_due.empty() && m_followUps == 0;
+}
+
+void
+LlmDispatcher::DoDispose()
+{
+    for (const auto& client : m_clients)
+    {
+        if (client && m_listens)
+        {
+            client->TraceDisconnectWithoutContext("Outcome",
+                                                  MakeCallback(&LlmDispatcher::OnOutcome, this));
+        }
+    }
+    m_clients.clear();
+    m_workload = nullptr;
+    Object::DoDispose();
+}
+
+void
+LlmDispatcher::Begin()
+{
+    Time earliest = Time::Max();
+    for (const auto& client : m_clients)
+    {
+        if (client)
+        {
+            TimeValue start;
+            client->GetAttribute("StartTime", start);
+            earliest = std::min(earliest, start.Get());
+        }
+    }
+    m_begun = true;
+    m_origin = Simulator::Now() + earliest;
+    Fetch();
+    ScheduleNextInstant();
+}
+
+void
+LlmDispatcher::Fetch()
+{
+    do
+    {
+        m_next = m_workload->Next();
+    } while (m_next && !GetClient(*m_next));
+}
+
+void
+LlmDispatcher::ScheduleNextInstant()
+{
+    if (!m_next)
+    {
+        return;
+    }
+    // All of an instant are scheduled together, so they come before whatever the first one causes.
+    const Time instant = m_next->sendTime;
+    const Time delay = GetDelay(*m_next);
+    do
+    {
+        Simulator::ScheduleWithContext(m_nodeIds[m_next->client],
+                                       delay,
+                                       &LlmDispatcher::SendDue,
+                                       this);
+        m_due.push_back(std::move(*m_next));
+        Fetch();
+    } while (m_next && m_next->sendTime == instant);
+}
+
+void
+LlmDispatcher::SendDue()
+{
+    auto request = std::move(m_due.front());
+    m_due.pop_front();
+    if (m_due.empty())
+    {
+        ScheduleNextInstant();
+    }
+    Send(request);
+}
+
+void
+LlmDispatcher::Send(LlmRequest& request)
+{
+    if (!m_idPrefix.empty())
+    {
+        request.id = m_idPrefix + (request.id.empty() ? std::to_string(request.index) : request.id);
+    }
+    const auto& client = m_clients[request.client];
+    client->Send(std::move(request));
+}
+
+void
+LlmDispatcher::OnOutcome(const LlmRequest& request, const LlmClientOutcome& outcome)
+{
+    if (outcome.willRetry)
+    {
+        return;
+    }
+    const Time now = Simulator::Now() - m_origin;
+    std::optional<LlmRequest> next;
+    if (m_firstId == 0)
+    {
+        next = m_workload->NextAfter(request, outcome, now);
+    }
+    else
+    {
+        auto renumbered = request;
+        renumbered.client -= m_firstId;
+        next = m_workload->NextAfter(renumbered, outcome, now);
+    }
+    if (next && GetClient(*next))
+    {
+        ++m_followUps;
+        const auto nodeId = m_nodeIds[next->client];
+        const Time delay = GetDelay(*next);
+        Simulator::ScheduleWithContext(nodeId,
+                                       delay,
+                                       MakeEvent([this, held = std::move(*next)]() mutable {
+                                           --m_followUps;
+                                           Send(held);
+                                       }));
+    }
+}
+
+Time
+LlmDispatcher::GetDelay(const LlmRequest& request) const
+{
+    const Time delay = m_origin + request.sendTime - Simulator::Now();
+    if (delay.IsStrictlyNegative())
+    {
+        throw LlmError("the workload gave request " + std::to_string(request.index) +
+                       " a sendTime in the past");
+    }
+    return delay;
+}
+
+const Ptr<LlmClient>&
+LlmDispatcher::GetClient(const LlmRequest& request) const
+{
+    if (request.client >= m_clients.size())
+    {
+        throw LlmError("the workload gave a request to client " + std::to_string(request.client) +
+                       " of " + std::to_string(m_clients.size()));
+    }
+    return m_clients[request.client];
+}
+
+} // namespace ns3

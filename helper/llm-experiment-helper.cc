@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-experiment-helper.h"
+
+#include "experiment/llm-comparison.h"
+#include "experiment/llm-help.h"
+#include "experiment/llm-plan.h"
+#include "experiment/llm-process-pool.h"
+#include "experiment/llm-script.h"
+#include "experiment/llm-sweep.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+namespace ns3
+{
+
+namespace
+{
+
+llm::Script
+AddStandardFlags(llm::Script script)
+{
+    const auto ownCount = static_cast<std::ptrdiff_t>(script.flags.size());
+    const auto countOwn = [&](const std::string& name) {
+        return std::count_if(script.flags.begin(),
+                             script.flags.begin() + ownCount,
+                             [&](const auto& flag) { return flag.name == name; });
+    };
+    for (const auto& flag : script.flags)
+    {
+        if (countOwn(flag.name) > 1)
+        {
+            throw LlmError("this program adds the flag --" + flag.name + " twice");
+        }
+    }
+    for (const auto& flag : llm::GetStandardFlags())
+    {
+        if (flag.steers && countOwn(flag.name) > 0)
+        {
+            throw LlmError("this program cannot add the flag --" + flag.name +
+                           ", which the experiment needs");
+        }
+        script.flags.push_back(flag);
+    }
+    return script;
+}
+
+} // namespace
+
+LlmExperimentHelper::LlmExperimentHelper(const std::string& usage)
+    : m_script(std::make_unique<llm::Script>())
+{
+    m_script->usage = usage;
+}
+
+LlmExperimentHelper::~LlmExperimentHelper() = default;
+
+void
+LlmExperimentHelper::SetDefault(const std::string& name, const std::string& value)
+{
+    m_script->defaults[name] = value;
+}
+
+void
+LlmExperimentHelper::AddFlag(const std::string& name, const std::string& help, Variable variable)
+{
+    m_script->flags.push_back(llm::MakeVariableFlag(name, help, variable));
+}
+
+void
+LlmExperimentHelper::AddFlag(const std::string& name, const std::string& attribute)
+{
+    m_script->flags.push_back(llm::MakeAttributeFlag(name, attribute));
+}
+
+void
+LlmExperimentHelper::SetWorkload(std::function<Ptr<LlmWorkload>()> create)
+{
+    m_script->createWorkload = std::move(create);
+}
+
+void
+LlmExperimentHelper::SetScenario(RunCallback build)
+{
+    m_script->buildScenario = std::move(build);
+}
+
+void
+LlmExperimentHelper::SetStartCallback(RunCallback callback)
+{
+    m_script->onStart = std::move(callback);
+}
+
+void
+LlmExperimentHelper::SetEndCallback(RunCallback callback)
+{
+    m_script->onEnd = std::move(callback);
+}
+
+void
+LlmExperimentHelper::EnableStopWhenAnswered()
+{
+    m_script->stopsWhenAnswered = true;
+}
+
+int
+LlmExperimentHelper::Main(int argc, char* argv[])
+{
+    return Main(std::vector<std::string>(argv, argv + argc));
+}
+
+int
+LlmExperimentHelper::Main(const std::vector<std::string>& args)
+{
+    try
+    {
+        if (args.empty())
+        {
+            throw LlmError("the arguments must begin with the program's name");
+        }
+        const auto script = AddStandardFlags(*m_script);
+        if (llm::AnswerHelpFlags(script, args))
+        {
+            return EXIT_SUCCESS;
+        }
+        const llm::Plan plan(script, args);
+        if (plan.kind == llm::Plan::Kind::COMPARISON)
+        {
+            llm::RunComparison(plan);
+        }
+        else
+        {
+            llm::RunSweep(plan);
+        }
+        return EXIT_SUCCESS;
+    }
+    catch (const llm::Interrupted& interrupted)
+    {
+        // All is tidy now. Ending by the signal tells a calling shell script to stop too.
+        std::cout.flush();
+        std::raise(interrupted.signal);
+    }
+    catch (const std::exception& error)
+    {
+        std::cout.flush();
+        std::cerr << "error: " << error.what() << '\n';
+    }
+    return EXIT_FAILURE;
+}
+
+} // namespace ns3

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_EXPERIMENT_HELPER_H
+#define LLM_EXPERIMENT_HELPER_H
+
+#include "ns3/data-rate.h"
+#include "ns3/llm-workload.h"
+#include "ns3/nstime.h"
+#include "ns3/ptr.h"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace ns3
+{
+
+namespace llm
+{
+struct Script;
+}
+
+/**
+ * @ingroup llm-serving
+ * All that llm-sim does: flags, policy comparisons, sweeps, capacity search and result files.
+ *
+ * Each run is a process of its own, forked from Main. Create nodes and other simulation objects
+ * only in the callbacks; what a callback writes to a variable is gone when its run ends.
+ */
+class LlmExperimentHelper
+{
+  public:
+    /// One simulation of one policy. The flags are already attribute defaults.
+    struct Run
+    {
+        std::string policy;        //!< As named in the list of policies
+        std::string folder;        //!< Files written here move to the run's results if it succeeds
+        Ptr<LlmWorkload> workload; //!< The requests, with their random streams assigned
+    };
+
+    /// A stage of a run. It may throw LlmError.
+    using RunCallback = std::function<void(const Run& run)>;
+
+    /// A variable of the script that a flag sets.
+    using Variable = std::variant<bool*, uint32_t*, double*, std::string*, Time*, DataRate*>;
+
+    /// @param usage what the program does, for its help
+    explicit LlmExperimentHelper(const std::string& usage = "");
+    ~LlmExperimentHelper();
+
+    LlmExperimentHelper(const LlmExperimentHelper&) = delete;
+    LlmExperimentHelper& operator=(const LlmExperimentHelper&) = delete;
+
+    /**
+     * Gives a setting the value that it has unless the user chooses another.
+     * @param name a flag, such as "policy", or an attribute, such as "ns3::LlmEngine::MaxQueue"
+     * @param value as on the command line
+     */
+    void SetDefault(const std::string& name, const std::string& value);
+
+    /**
+     * Adds a flag, which can be swept like any other.
+     * @param name its name
+     * @param help what it means
+     * @param variable holds its default now, and its value during each run's callbacks
+     */
+    void AddFlag(const std::string& name, const std::string& help, Variable variable);
+
+    /**
+     * Adds a flag as shorthand for an attribute.
+     * @param name its name
+     * @param attribute such as "ns3::MyScheduler::Limit"
+     */
+    void AddFlag(const std::string& name, const std::string& attribute);
+
+    /// @param create makes the workload, in place of the one that the flags describe
+    void SetWorkload(std::function<Ptr<LlmWorkload>()> create);
+
+    /// @param build makes nodes, servers and clients, in place of those that the flags describe
+    void SetScenario(RunCallback build);
+
+    /// @param callback called when the scenario is built: connect traces and schedule events here
+    void SetStartCallback(RunCallback callback);
+
+    /// @param callback called when the simulation has ended, while its objects still exist
+    void SetEndCallback(RunCallback callback);
+
+    /// Ends each run within a second after the workloads' last request has ended. For a scenario
+    /// that never falls silent, as with Wi-Fi beacons or cross traffic.
+    void EnableStopWhenAnswered();
+
+    /**
+     * Runs what the command line asks for, prints the tables and writes the results.
+     * @param argc the number of arguments
+     * @param argv the arguments, beginning with the program
+     * @return the exit status: 0, or 1 after a message on standard error
+     */
+    int Main(int argc, char* argv[]);
+
+    /**
+     * @param args the arguments, beginning with the program
+     * @return as above
+     */
+    int Main(const std::vector<std::string>& args);
+
+  private:
+    std::unique_ptr<llm::Script> m_script; //!< What the script has chosen
+};
+
+} // namespace ns3
+
+#endif // LLM_EXPERIMENT_HELPER_H
