@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""llm-calibrate, on runs of a one-seat server whose times are worked out here."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+BUILD = Path(os.environ.get("LLM_SERVING_BUILD", "build")).resolve()
+SERVER = ["--stepTime=10ms", "--maxBatch=1"]
+OUTPUTS = [5, 9, 3, 7, 4, 8, 6, 2]
+STEP = 0.013
+
+
+def run(program: str, folder: Path, *flags: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([str(BUILD / program), *flags], cwd=folder, capture_output=True,
+                          text=True)
+
+
+def write_csv(folder: Path, later_step: float = STEP) -> str:
+    """Requests a second apart, so that none waits."""
+    steps = [STEP] * 4 + [later_step] * 4
+    rows = [f"{100 + i},20,{output},{step},{step * output}\n"
+            for i, (output, step) in enumerate(zip(OUTPUTS, steps))]
+    (folder / "run.csv").write_text(
+        "arrival_s,prompt_tokens,output_tokens,ttft_s,e2e_s\n" + "".join(reversed(rows)))
+    return "--measured=run.csv"
+
+
+def write_benchmark(folder: Path, **keys: Any) -> str:
+    result = {"input_lens": [20] * 8, "output_lens": OUTPUTS, "ttfts": [STEP] * 8,
+              "itls": [[STEP] * (output - 1) for output in OUTPUTS], "errors": [""] * 8,
+              "generated_texts": ['NaN " \\'] * 8, "std_itl_ms": float("nan"), **keys}
+    (folder / "run.json").write_text(json.dumps(result))
+    return "--measured=run.json"
+
+
+def saved_scale(folder: Path) -> float:
+    return float(json.loads((folder / "calibration.json").read_text())["scale"])
+
+
+def test_llm_sim_loads_the_fitted_scale(tmp_path: Path) -> None:
+    result = run("llm-calibrate", tmp_path, write_csv(tmp_path), *SERVER)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert saved_scale(tmp_path) == pytest.approx(1.3, rel=1e-3)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["calibration.json", "run.csv"]
+
+    flags = ["--calibration=calibration.json", "--policy=chunked", "--network=none",
+             "--trace=run.csv"]
+    assert "calibrated" in run("llm-sim", tmp_path, *flags, *SERVER).stdout
+    summary = json.loads((tmp_path / "results/chunked/summary.json").read_text())
+    assert summary["mean_ttft_ms"] == pytest.approx(13, rel=1e-3)
+
+    other = run("llm-sim", tmp_path, *flags, "--stepTime=11ms")
+    assert other.returncode == 1 and "but this run uses" in other.stderr
+
+
+def test_the_later_half_is_scored_and_not_fitted(tmp_path: Path) -> None:
+    result = run("llm-calibrate", tmp_path, write_csv(tmp_path, later_step=2 * STEP), *SERVER)
+    assert saved_scale(tmp_path) == pytest.approx(1.3, rel=1e-3)
+    assert ["TPOT", "26.00", "-61.5%", "-50.0%"] in map(str.split, result.stdout.splitlines())
+    assert "above 10%" in result.stderr
+
+
+@pytest.mark.parametrize("keys", [
+    {"start_times": [5000.0 + i for i in range(8)], "request_rate": 99},
+    {"request_rate": "inf", "max_concurrency": 1},
+    {"request_rate": 1, "burstiness": float("inf"), "max_concurrency": 50},
+    {"request_rate": "inf", "ttfts": [STEP * (sum(OUTPUTS[:i]) + 1) for i in range(8)]},
+    {"start_times": list(range(8)), "errors": ["timeout"] + [""] * 7, "ttfts": [9] + [STEP] * 7},
+])
+def test_a_benchmark_is_replayed_as_it_was_paced(tmp_path: Path, keys: dict[str, Any]) -> None:
+    result = run("llm-calibrate", tmp_path, write_benchmark(tmp_path, **keys), *SERVER)
+    assert result.returncode == 0, result.stderr
+    assert saved_scale(tmp_path) == pytest.approx(1.3, rel=1e-3)
+
+
+def test_a_loaded_gpu_run_gives_its_scale_back(tmp_path: Path) -> None:
+    run("llm-sim", tmp_path, "--policy=chunked", "--network=none", "--rate=20", "--costScale=0.8")
+    result = run("llm-calibrate", tmp_path, "--measured=results/chunked/requests.csv")
+    assert result.returncode == 0, result.stderr
+    assert saved_scale(tmp_path) == pytest.approx(0.8, rel=5e-3)
+
+
+@pytest.mark.parametrize("flags, keys, message", [
+    (["--costScale=2"], {}, "--costScale"),
+    (["--policy=static,chunked"], {}, "one policy"),
+    (["--kvTokens=24", "--policy=continuous"], {}, "not in the simulation"),
+    (["--save=run.json"], {}, "overwrite"),
+    (["--maxBach=2"], {}, "maxBach"),
+    ([], {"ttfts": None}, "--save-detailed"),
+    ([], {"input_lens": [20]}, "differ in length"),
+    ([], {"ttfts": [13] * 8}, "in seconds"),
+    ([], {"output_lens": [0] * 8}, "0 completed"),
+])
+def test_a_failure_names_its_cause_and_keeps_the_old_file(
+        tmp_path: Path, flags: list[str], keys: dict[str, Any], message: str) -> None:
+    (tmp_path / "calibration.json").write_text("old")
+    measured = write_benchmark(tmp_path, start_times=list(range(8)), **keys)
+    result = run("llm-calibrate", tmp_path, measured, *SERVER, *flags)
+    assert result.returncode == 1 and message in result.stderr, result.stderr
+    assert (tmp_path / "calibration.json").read_text() == "old"
+
+
+def test_a_row_of_totals_is_not_taken_for_a_request(tmp_path: Path) -> None:
+    (tmp_path / "run.csv").write_text("id;arrival_s;prompt_tokens;output_tokens;ttft_s;e2e_s\n"
+                                      "a;0,5;20;2;0,01;0,02\nTotal;0,5;20;2;0,01;0,02\n")
+    result = run("llm-calibrate", tmp_path, "--measured=run.csv", *SERVER)
+    assert result.returncode == 1 and "line 3, column id: 'Total'" in result.stderr

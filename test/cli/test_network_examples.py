@@ -1,0 +1,53 @@
+"""The examples of access networks show the effects that the manual describes."""
+
+from pathlib import Path
+from typing import Any, Dict
+from xml.etree import ElementTree
+
+import pytest
+from simulator import BUILD, succeed, summary, table
+
+PCAP_MAGIC = bytes.fromhex("d4c3b2a1")
+
+
+def run_cases(folder: Path, name: str) -> Dict[str, Any]:
+    """Checks the files that every case must have, and returns the summaries."""
+    if not (BUILD / name).exists():
+        pytest.skip(f"{name} was not built")
+    succeed(folder, "--out=my results", "--pcap", program=str(BUILD / name))
+    cases = sorted((folder / "my results").iterdir())
+    for case in cases:
+        rows = table(case / "requests.csv")
+        assert {(row["status"], row["received_tokens"]) for row in rows} == {("completed", "100")}
+
+        least_bytes = 100 * 267 * len(rows)
+        flows = ElementTree.parse(case / "flow-monitor.xml").findall("FlowStats/Flow")
+        assert sum(int(flow.attrib["rxBytes"]) for flow in flows) > least_bytes
+        capture = next(case.glob("*.pcap")).read_bytes()
+        assert capture.startswith(PCAP_MAGIC) and len(capture) > least_bytes
+    return {case.name: summary(case) for case in cases}
+
+
+def test_udp_stalls_less_than_tcp(tmp_path: Path) -> None:
+    cases = run_cases(tmp_path, "llm-loss")
+    for loss in ("random", "bursty"):
+        assert cases[f"udp-{loss}"]["mean_stall_ms"] < cases[f"tcp-{loss}"]["mean_stall_ms"] / 4
+
+
+def test_fq_codel_shields_tokens_from_a_download(tmp_path: Path) -> None:
+    cases = run_cases(tmp_path, "llm-cross-traffic")
+    alone = cases["alone"]["mean_network_ms"]
+    assert cases["fifo"]["mean_network_ms"] > 3 * alone
+    assert alone < cases["fq-codel"]["mean_network_ms"] < 1.2 * alone
+
+
+def test_a_new_connection_pays_the_distance_four_times(tmp_path: Path) -> None:
+    cases = run_cases(tmp_path, "llm-lte")
+    extra = cases["cloud"]["mean_network_ms"] - cases["edge"]["mean_network_ms"]
+    assert extra == pytest.approx(4 * (40 - 1), abs=5)
+
+
+def test_distance_and_contention_slow_wifi(tmp_path: Path) -> None:
+    cases = run_cases(tmp_path, "llm-wifi")
+    near, far, contended = (cases[name]["mean_network_ms"] for name in ("near", "far", "contended"))
+    assert near < far < contended

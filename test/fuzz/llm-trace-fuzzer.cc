@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+// A libFuzzer target for the trace readers; utils/fuzz builds and runs it. Any input must be
+// refused with a position, or give valid rows, in order, that add up to the first pass's totals.
+
+#include "model/workload/trace/llm-sorted-rows.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <string_view>
+
+using namespace ns3;
+using namespace ns3::llm;
+
+namespace
+{
+
+void
+Require(bool holds, const std::string& rule)
+{
+    if (!holds)
+    {
+        std::cerr << "broken: " << rule << "\n";
+        std::abort();
+    }
+}
+
+/// The input's first byte chooses the options, and how the rest is cut into reads.
+TraceFile
+MakeFile(uint8_t choice, std::string_view bytes)
+{
+    const std::size_t readSize = (choice & 1) != 0 ? 7 : 1 << 16;
+    TraceFile file;
+    file.name = "input";
+    file.open = [bytes, readSize]() -> ByteReader {
+        return [rest = bytes, readSize](char* buffer, std::size_t size) mutable {
+            size = rest.copy(buffer, std::min(size, readSize));
+            rest.remove_prefix(size);
+            return size;
+        };
+    };
+    file.options.SetDecimalMark(std::array{"", "", "point", "comma"}.at((choice >> 1) % 4));
+    file.options.SetDateOrder(std::array{"", "dmy", "mdy", "ymd"}.at((choice >> 3) % 4));
+    file.options.SetTimeUnit((choice & 32) != 0 ? "ms" : "");
+    file.options.SetColumns((choice & 64) != 0 ? "arrival:t,prompt_tokens:a.in,output_tokens:out"
+                                               : "");
+    file.options.blockSize = (choice & 128) != 0 ? 4 : 0;
+    return file;
+}
+
+void
+CheckRows(const std::shared_ptr<const TraceScan>& scan)
+{
+    SortedRows rows(scan);
+    uint64_t count = 0;
+    uint64_t tokens = 0;
+    int64_t time = scan->firstNs;
+    for (TraceRow row; rows.Next(row); ++count)
+    {
+        Require(std::min(row.promptTokens, row.outputTokens) >= 1 &&
+                    std::max(row.promptTokens, row.outputTokens) <= LlmRequest::MAX_TOKENS,
+                "lengths are in range");
+        Require(!row.clientName || scan->clientNumbers.at(*row.clientName) < scan->clients,
+                "clients are counted");
+        tokens += uint64_t{row.promptTokens} + row.outputTokens;
+        if (!row.follows && !row.loop)
+        {
+            Require(row.timeNs >= time, "times do not fall");
+            time = row.timeNs;
+        }
+    }
+    Require(count == scan->requests && tokens == scan->promptTokens + scan->outputTokens &&
+                time == scan->lastNs,
+            "both passes agree");
+}
+
+} // namespace
+
+extern "C" int
+LLVMFuzzerTestOneInput(const uint8_t* data, std::size_t size)
+{
+    if (size == 0)
+    {
+        return 0;
+    }
+    std::shared_ptr<const TraceScan> scan;
+    try
+    {
+        scan = std::make_shared<TraceScan>(
+            TraceScan::Run(MakeFile(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1})));
+    }
+    catch (const LlmError& error)
+    {
+        Require(std::string_view(error.what()).substr(0, 12) == "input, line ",
+                std::string("a refusal has a position: ") + error.what());
+        return 0;
+    }
+    CheckRows(scan);
+    return 0;
+}

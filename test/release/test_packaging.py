@@ -1,0 +1,93 @@
+"""What is installed, packaged or fetched works away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+BUILD = Path(os.environ.get("LLM_SERVING_BUILD", ROOT / "build")).resolve()
+SHORT_RUN = ["--numRequests=20", "--out=out"]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run([str(word) for word in command], cwd=cwd, text=True, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_all_completed(folder):
+    summaries = list(folder.glob("out/**/summary.json"))
+    assert summaries
+    for summary in summaries:
+        assert json.loads(summary.read_text())["completed"] == 20
+
+
+def assert_commands_work(prefix, folder):
+    assert f"=> {prefix}/" in run("ldd", prefix / "bin/llm-sim")
+    assert "--" in run(prefix / "bin/llm-calibrate", "--help")
+    run(prefix / "bin/llm-sim", *SHORT_RUN, cwd=folder)
+    assert_all_completed(folder)
+    run(prefix / "bin/llm-report", "out", cwd=folder)
+    assert "chunked" in (folder / "out/report.html").read_text()
+
+
+def assert_project_works(project, folder, option):
+    """Builds and runs the own-scheduler example as a user's project."""
+    shutil.copy(HERE / project / "CMakeLists.txt", folder)
+    shutil.copy(ROOT / "examples/llm-own-scheduler.cc", folder / "my-study.cc")
+    run("cmake", "-S", ".", "-B", "build", "-G", "Ninja", option, cwd=folder)
+    run("cmake", "--build", "build", "--target", "my-study", cwd=folder)
+    run(folder / "build/my-study", *SHORT_RUN, cwd=folder)
+    assert_all_completed(folder)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installation that has since been moved, to a path with a space."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+def test_installed_commands(prefix, tmp_path):
+    assert_commands_work(prefix, tmp_path)
+
+
+def test_installed_files_do_not_point_into_the_checkout(prefix):
+    for path in prefix.rglob("*"):
+        assert path.resolve().is_relative_to(prefix)
+        if path.suffix in (".cmake", ".h"):
+            assert str(ROOT) not in path.read_text()
+
+
+def test_each_installed_header_compiles_alone(prefix):
+    headers = sorted(prefix.glob("include/ns3/*.h"))
+    assert headers
+    run("c++", "-fsyntax-only", "-Wall", "-Werror", f"-I{prefix}/include", "-x", "c++", *headers)
+
+
+def test_find_package(prefix, tmp_path):
+    assert_project_works("find-package", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content(tmp_path):
+    assert_project_works("fetch-content", tmp_path, f"-DLLM_SERVING_URL={ROOT.as_uri()}")
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="needs dpkg")
+def test_debian_package(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
+    (package,) = tmp_path.glob("llm-serving_*.deb")
+    assert "libns3" in run("dpkg-deb", "--field", package, "Depends")
+    assert "Inst llm-serving" in run("apt-get", "install", "--simulate", "--reinstall", package)
+
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    prefix = tmp_path / "root/usr"
+    assert (prefix / "include/ns3/llm-serving-module.h").is_file()
+    assert list(prefix.rglob("llm-serving-config.cmake"))
+    assert_commands_work(prefix, tmp_path)

@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+// Random faults against small deployments: no request may be lost, and no block leaked.
+
+#include "ns3/boolean.h"
+#include "ns3/config.h"
+#include "ns3/double.h"
+#include "ns3/inet-socket-address.h"
+#include "ns3/llm-client-helper.h"
+#include "ns3/llm-client.h"
+#include "ns3/llm-error.h"
+#include "ns3/llm-router-helper.h"
+#include "ns3/llm-router.h"
+#include "ns3/llm-server-helper.h"
+#include "ns3/llm-server.h"
+#include "ns3/llm-topology-helper.h"
+#include "ns3/packet.h"
+#include "ns3/simulator.h"
+#include "ns3/socket.h"
+#include "ns3/string.h"
+#include "ns3/uinteger.h"
+
+#include <algorithm>
+#include <gtest/gtest.h>
+#include <map>
+#include <random>
+#include <set>
+
+using namespace ns3;
+
+namespace
+{
+
+constexpr uint32_t CLIENTS = 3;
+constexpr uint32_t REQUESTS = 12;
+
+enum class Shape : uint8_t
+{
+    ONE_SERVER,
+    ROUTED,
+    DISAGGREGATED,
+};
+
+/// How the requests of many schedules ended.
+using Tally = std::map<LlmStatus, uint32_t>;
+
+class Deployment
+{
+  public:
+    Deployment(std::string transport, Shape shape, uint32_t seed)
+        : m_transport(std::move(transport)),
+          m_random(seed)
+    {
+        BuildNetwork(shape, seed);
+        InstallServers(shape);
+        InstallClients();
+    }
+
+    ~Deployment()
+    {
+        Simulator::Destroy();
+        LlmTakeWarnings();
+    }
+
+    Deployment(const Deployment&) = delete;
+    Deployment& operator=(const Deployment&) = delete;
+
+    void AddRandomFaults()
+    {
+        for (auto it = m_clients.Begin(); it != m_clients.End(); ++it)
+        {
+            (*it)->SetAttribute("Timeout", TimeValue(Chance(4) ? DrawTime(1000) : Time(0)));
+        }
+        for (uint32_t left = 1 + Draw(4); left > 0; --left)
+        {
+            const Time start = DrawTime(1500);
+            const Time duration = Chance(4) ? Seconds(1e6) : DrawTime(Chance(3) ? 100'000 : 1000);
+            const auto server = DynamicCast<LlmServer>(Pick(m_servers));
+            const auto client = DynamicCast<LlmClient>(Pick(m_clients));
+            switch (Draw(5))
+            {
+            case 0:
+                CutLink(Chance(2) ? client->GetNode() : server->GetNode(), start, duration);
+                break;
+            case 1:
+                Stop(server, start, duration);
+                break;
+            case 2: // The port is closed from the first
+                Stop(server, NanoSeconds(1), duration);
+                break;
+            case 3:
+                Simulator::Schedule(start, &LlmClient::Vanish, client);
+                break;
+            default:
+                SendForeignBytes(start);
+            }
+        }
+    }
+
+    /// Text, noise, or noise behind the start of a real message, to the port that the clients use.
+    void SendForeignBytes(Time start)
+    {
+        for (const bool tcp : {true, false})
+        {
+            std::string bytes =
+                std::vector<std::string>{"GET / HTTP/1.1\r\n", "", tcp ? "LM\1" : "LU\1"}.at(
+                    Draw(3));
+            std::generate_n(std::back_inserter(bytes), Draw(1000) + 1, [this] {
+                return static_cast<char>(Draw(4) * Draw(64));
+            });
+            const auto factory =
+                TypeId::LookupByName(tcp ? "ns3::TcpSocketFactory" : "ns3::UdpSocketFactory");
+            const auto socket = Socket::CreateSocket(Pick(m_network->GetClientNodes()), factory);
+            Simulator::Schedule(start, [socket, bytes, remote = m_remote] {
+                socket->Connect(remote);
+                socket->Send(reinterpret_cast<const uint8_t*>(bytes.data()),
+                             static_cast<uint32_t>(bytes.size()),
+                             0);
+            });
+        }
+    }
+
+    void RunAndCheck(Tally& tally)
+    {
+        bool endedByItself = false;
+        Simulator::Schedule(Days(1), [&] {
+            endedByItself = Simulator::IsFinished();
+            Simulator::Stop();
+        });
+        Simulator::Run();
+        EXPECT_TRUE(endedByItself);
+
+        for (auto it = m_servers.Begin(); it != m_servers.End(); ++it)
+        {
+            const auto load = DynamicCast<LlmServer>(*it)->GetEngine()->GetLoad();
+            EXPECT_EQ(std::make_tuple(load.waiting, load.seated, load.kvTokens),
+                      std::make_tuple(0U, 0U, uint64_t{0}));
+        }
+        EXPECT_EQ(m_openAtServers, 0);
+
+        // Only a link that was down can keep from a client that its connection is gone.
+        EXPECT_TRUE(m_mayMissAClose || m_open.empty());
+        for (auto it = m_clients.Begin(); it != m_clients.End(); ++it)
+        {
+            DynamicCast<LlmClient>(*it)->ReportUnfinished();
+        }
+        EXPECT_TRUE(m_open.empty());
+        EXPECT_EQ(m_final.size(), REQUESTS);
+        for (const auto& [index, status] : m_final)
+        {
+            ++tally[status];
+        }
+    }
+
+  private:
+    uint32_t Draw(uint32_t limit)
+    {
+        return m_random() % limit;
+    }
+
+    bool Chance(uint32_t oneIn)
+    {
+        return Draw(oneIn) == 0;
+    }
+
+    /// Whole milliseconds, so that ties happen.
+    Time DrawTime(uint32_t limitMs)
+    {
+        return MilliSeconds(1 + Draw(limitMs));
+    }
+
+    template <typename Container>
+    auto Pick(const Container& items) -> decltype(items.Get(0))
+    {
+        return items.Get(Draw(items.GetN()));
+    }
+
+    void BuildNetwork(Shape shape, uint32_t seed)
+    {
+        m_network->SetAttribute("Ipv6", BooleanValue(Chance(4)));
+        m_network->SetAttribute("LinkDelay", StringValue("1ms,10ms,40ms"));
+        m_network->SetAttribute("FabricRate", StringValue("10Mbps"));
+        m_network->SetAttribute("LossRate",
+                                DoubleValue(m_transport != "flow" && Chance(3) ? 0.03 : 0));
+        m_network->Build(CLIENTS, shape == Shape::ONE_SERVER ? 1 : 3);
+        m_network->AssignStreams(int64_t{1000} * seed);
+    }
+
+    void InstallServers(Shape shape)
+    {
+        LlmServerHelper servers;
+        servers.SetAttribute("KvBytesPerToken", UintegerValue(40));
+        servers.SetEngineAttribute("MaxBatch", UintegerValue(1 + Draw(4)));
+        servers.SetKvCacheAttribute("Capacity", UintegerValue(1024));
+        servers.SetScheduler(
+            std::vector<std::string>{"static", "dynamic", "continuous", "chunked", "prefill-first"}
+                .at(Draw(5)));
+        servers.SetCostModel("linear", "StepTime", StringValue("20ms"));
+        m_servers = servers.Install(m_network->GetServerNodes());
+        for (auto it = m_servers.Begin(); it != m_servers.End(); ++it)
+        {
+            const auto engine = DynamicCast<LlmServer>(*it)->GetEngine();
+            engine->TraceConnectWithoutContext("Arrived",
+                                               MakeCallback(&Deployment::OnArrived, this));
+            engine->TraceConnectWithoutContext("Outcome",
+                                               MakeCallback(&Deployment::OnServerOutcome, this));
+        }
+        m_remote = DynamicCast<LlmServer>(m_servers.Get(0))->GetAddress();
+        if (shape == Shape::ONE_SERVER)
+        {
+            return;
+        }
+        ApplicationContainer decode(m_servers.Get(1));
+        decode.Add(m_servers.Get(2));
+        ApplicationContainer prefill;
+        (shape == Shape::DISAGGREGATED ? prefill : decode).Add(m_servers.Get(0));
+        LlmRouterHelper routers;
+        routers.SetAttribute("FirstTokenFrom", StringValue(Chance(2) ? "prefill" : "decode"));
+        routers.SetRouting(
+            std::vector<std::string>{"round-robin", "least-loaded", "power-of-two", "prefix"}.at(
+                Draw(4)));
+        const auto router = routers.Install(m_network->GetRouterNode(), decode, prefill);
+        LlmRouterHelper::AssignStreams(router, 500);
+        m_remote = DynamicCast<LlmRouter>(router.Get(0))->GetAddress();
+    }
+
+    void InstallClients()
+    {
+        LlmClientHelper clients(m_remote);
+        clients.SetAttribute("Transport", StringValue(m_transport));
+        clients.SetAttribute("Stream", BooleanValue(!Chance(4)));
+        clients.SetAttribute("KeepAlive", TimeValue(DrawTime(1000)));
+        clients.SetAttribute("TlsRoundTrips", UintegerValue(Draw(2)));
+
+        clients.SetAttribute("MaxRetries", UintegerValue(Draw(3)));
+        m_clients = clients.Install(m_network->GetClientNodes());
+        LlmClientHelper::AssignStreams(m_clients, 600);
+        for (auto it = m_clients.Begin(); it != m_clients.End(); ++it)
+        {
+            (*it)->TraceConnectWithoutContext("Sent", MakeCallback(&Deployment::OnSent, this));
+            (*it)->TraceConnectWithoutContext("Outcome",
+                                              MakeCallback(&Deployment::OnOutcome, this));
+        }
+        for (uint32_t i = 0; i < REQUESTS; ++i)
+        {
+            LlmRequest request;
+            request.index = i;
+            request.promptTokens = 33 + Draw(900);
+            request.outputTokens = 1 + Draw(20);
+            request.segments = {{Draw(2), 32}};
+            const auto client = DynamicCast<LlmClient>(Pick(m_clients));
+            Simulator::Schedule(DrawTime(1500), &LlmClient::Send, client, request);
+        }
+    }
+
+    void CutLink(Ptr<Node> host, Time start, Time duration)
+    {
+        if (m_transport != "flow")
+        {
+            m_mayMissAClose = true;
+            LlmTopologyHelper::AddOutage(Chance(4) ? m_network->GetBottleneck()
+                                                   : m_network->GetLink(host),
+                                         start,
+                                         duration);
+        }
+    }
+
+    static void Stop(Ptr<LlmServer> server, Time start, Time duration)
+    {
+        Simulator::Schedule(start, &LlmServer::Shutdown, server);
+        if (duration < Days(1))
+        {
+            Simulator::Schedule(start + duration, &LlmServer::Restart, server);
+        }
+    }
+
+    void OnArrived(const LlmRequest& request)
+    {
+        ++m_openAtServers;
+    }
+
+    void OnServerOutcome(const LlmRequest& request, const LlmServerOutcome& outcome)
+    {
+        EXPECT_GE(--m_openAtServers, 0);
+    }
+
+    void OnSent(const LlmRequest& request)
+    {
+        EXPECT_TRUE(m_open.insert(request.uid).second);
+    }
+
+    void OnOutcome(const LlmRequest& request, const LlmClientOutcome& outcome)
+    {
+        m_open.erase(request.uid);
+        EXPECT_TRUE(m_ended.insert(request.uid).second);
+        EXPECT_TRUE(outcome.willRetry || m_final.emplace(request.index, outcome.status).second);
+        EXPECT_LE(outcome.receivedTokens, request.outputTokens);
+        if (outcome.status == LlmStatus::COMPLETED)
+        {
+            EXPECT_EQ(outcome.receivedTokens, request.outputTokens);
+        }
+        else
+        {
+            EXPECT_NE(outcome.reason, "");
+        }
+    }
+
+    std::string m_transport;
+    std::mt19937 m_random;
+    Ptr<LlmTopologyHelper> m_network{CreateObject<LlmTopologyHelper>()};
+    ApplicationContainer m_servers;
+    ApplicationContainer m_clients;
+    Address m_remote;
+    bool m_mayMissAClose{false};
+    int m_openAtServers{0};
+    std::set<uint64_t> m_open;
+    std::set<uint64_t> m_ended;
+    std::map<uint64_t, LlmStatus> m_final;
+};
+
+class Faults : public testing::TestWithParam<std::tuple<const char*, Shape>>
+{
+};
+
+std::string
+GetName(const testing::TestParamInfo<Faults::ParamType>& test)
+{
+    const std::vector<std::string> shapes{"OneServer", "Routed", "Disaggregated"};
+    return std::get<0>(test.param) + shapes.at(static_cast<size_t>(std::get<1>(test.param)));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    ,
+    Faults,
+    testing::Combine(testing::Values("tcp", "udp", "flow"),
+                     testing::Values(Shape::ONE_SERVER, Shape::ROUTED, Shape::DISAGGREGATED)),
+    GetName);
+
+// For a longer search: --gtest_repeat=100 --gtest_shuffle, which draws other schedules each time.
+TEST_P(Faults, LoseNoRequestAndLeakNoBlock)
+{
+    constexpr uint32_t SCHEDULES = 35;
+    const auto round = static_cast<uint32_t>(
+        GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0);
+    Tally tally;
+    for (uint32_t i = 0; i < SCHEDULES && !HasFailure(); ++i)
+    {
+        const uint32_t seed = round * SCHEDULES + i;
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        Deployment deployment(std::get<0>(GetParam()), std::get<1>(GetParam()), seed);
+        deployment.AddRandomFaults();
+        deployment.RunAndCheck(tally);
+    }
+    EXPECT_GT(tally[LlmStatus::COMPLETED], SCHEDULES);
+    EXPECT_GT(tally[LlmStatus::FAILED], 0U);
+}
+
+TEST_P(Faults, ForeignBytesChangeNoOutcome)
+{
+    const auto run = [](bool foreign) {
+        Tally tally;
+        Deployment deployment(std::get<0>(GetParam()), std::get<1>(GetParam()), 3);
+        for (uint32_t i = 0; foreign && i < 20; ++i)
+        {
+            deployment.SendForeignBytes(MilliSeconds(1 + 70 * i));
+        }
+        deployment.RunAndCheck(tally);
+        return tally;
+    };
+    const Tally allCompleted{{LlmStatus::COMPLETED, REQUESTS}};
+    EXPECT_EQ(run(false), allCompleted);
+    EXPECT_EQ(run(true), allCompleted);
+}
+
+} // namespace
