@@ -1,0 +1,18 @@
+# Developers' programs. Each may use the private headers.
+file(GLOB tools CONFIGURE_DEPENDS *.cc)
+foreach(source ${tools})
+  llm_add_program(${source} Boost::headers)
+  llm_join_quick_group(${name} ns3-headers)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+endforeach()
+
+find_package(benchmark QUIET)
+file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cc)
+if(benchmark_FOUND)
+  add_custom_target(benchmarks)
+  foreach(source ${benchmarks})
+    llm_add_program(${source} benchmark::benchmark Boost::headers)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    add_dependencies(benchmarks ${name})
+  endforeach()
+endif()

@@ -1,0 +1,71 @@
+"""Runs llm-sim for the benchmarks, and sets out their tables."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Mapping, Sequence
+
+DOC = Path(__file__).resolve().parents[2] / "doc"
+
+Flags = Mapping[str, Any]
+
+
+def uniform(low: int, high: int) -> str:
+    return f"ns3::UniformRandomVariable[Min={low}|Max={high}]"
+
+
+STANDARD_LOAD: Flags = {
+    "policy": "chunked",
+    "rate": 14.5,
+    "clients": 32,
+    "promptTokens": uniform(256, 768),
+    "outputTokens": uniform(128, 384),
+    "stepTime": "7ms",
+    "seqTime": "30us",
+    "prefillTokenTime": "20us",
+}
+
+
+@dataclass
+class Usage:
+    """What a process and its children took."""
+
+    seconds: float
+    megabytes: float
+
+
+def execute(command: Sequence[object]) -> Usage:
+    """Runs a program, and shows its output only if it fails."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+") as output:
+        with subprocess.Popen(words, stdout=output, stderr=output) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            output.seek(0)
+            sys.exit(f"{' '.join(words)} failed:\n{output.read()}")
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def simulate(build: Path, out: Path, changes: Flags) -> tuple[Usage, dict[str, Any]]:
+    """Runs the standard load with some flags changed, or dropped if None. Returns the summary."""
+    flags = {**STANDARD_LOAD, **changes, "out": out}
+    words = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    usage = execute([build / "llm-sim", *words])
+    summary = json.loads((out / "chunked" / "summary.json").read_text())
+    if summary["completed"] != flags["numRequests"]:
+        sys.exit(f"llm-sim {' '.join(words)} completed only {summary['completed']} requests")
+    return usage, summary
+
+
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    """A reStructuredText table, which reads well on a terminal too. The first row is its head."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    rule = ["=" * width for width in widths]
+    return "".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() + "\n"
+        for row in [rule, rows[0], rule, *rows[1:], rule]
+    )

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The look of every figure, and their rendering to SVG and PDF."""
+
+import io
+import math
+import multiprocessing
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+GENERATOR = "llm-report"
+METRICS = {"ttft": "Time to first token", "tpot": "Time per output token", "e2el": "End-to-end"}
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+MARKERS = "osD^vP"
+DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
+
+STYLE = {
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 9),
+    "grid.color": "#e6e6e6",
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.hashsalt": GENERATOR,
+}
+
+
+@dataclass
+class Plot:
+    """A figure that is yet to be drawn."""
+
+    name: str
+    caption: str
+    draw: Callable[[Figure], None]
+    size: tuple[float, float] = (4.4, 3.1)
+    needs_layout: bool = True
+
+
+def plain(text: str) -> str:
+    """A user's text as a label: no mathematics, not hidden from legends, and of bounded length."""
+    text = "".join(c if c.isprintable() else "?" for c in text)
+    text = text if len(text) <= 32 else f"{text[:15]}…{text[-16:]}"
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Lines differ in dashes too: they often coincide, and papers are printed in grey."""
+    return {"color": colour(index), "linestyle": DASHES[index % len(DASHES)]}
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def add_legend(axes: Axes) -> None:
+    """Above the plot, where it hides no data."""
+    handles, labels = axes.get_legend_handles_labels()
+    if labels:
+        on_one_line = sum(len(label) + 5 for label in labels) <= 54
+        fitting = len(labels) if on_one_line else max(1, 54 // (max(map(len, labels)) + 5))
+        axes.legend(
+            handles,
+            labels,
+            loc="lower center",
+            bbox_to_anchor=(0.45, 1),
+            ncol=math.ceil(len(labels) / math.ceil(len(labels) / fitting)),
+            columnspacing=1.0,
+            handletextpad=0.4,
+        )
+
+
+def choose_scale(axes: Axes, axis: Axis, values: Iterable[float]) -> None:
+    """Logarithmic if the values span over a factor of 20, else linear from 0."""
+    known = [value for value in values if not math.isnan(value)]
+    name = axis.axis_name
+    if not known or min(known) <= 0 or max(known) < 20 * min(known):
+        axes.set(**{f"{name}lim": (0, 1.05 * max(known, default=0) or 1)})
+        return
+    axes.set(**{f"{name}scale": "log", f"{name}lim": (min(known) / 1.2, max(known) * 1.2)})
+    axis.set_major_locator(LogLocator(subs=(1, 3) if max(known) < 500 * min(known) else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def choose_unit(largest_ms: float) -> tuple[str, float]:
+    """The name of a unit of time, and its milliseconds."""
+    return ("s", 1000) if largest_ms >= 10_000 else ("ms", 1)
+
+
+def render(plot: Plot) -> dict[str, bytes]:
+    files = {}
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(plot.size)
+        FigureCanvasAgg(figure)
+        plot.draw(figure)
+        # Once for both formats. A figure that kept a layout engine would be drawn twice for each.
+        if plot.needs_layout:
+            TightLayoutEngine(pad=0.5).execute(figure)
+        for extension, date in (("svg", "Date"), ("pdf", "CreationDate")):
+            content = io.BytesIO()
+            figure.savefig(content, format=extension, metadata={"Creator": GENERATOR, date: None})
+            files[f"{plot.name}.{extension}"] = content.getvalue()
+    return files
+
+
+# Forked workers inherit the plots, whose closures could not be sent to them.
+_plots: list[Plot] = []
+
+
+def _render_inherited(index: int) -> dict[str, bytes]:
+    return render(_plots[index])
+
+
+def render_all(plots: list[Plot]) -> dict[str, bytes]:
+    """Gives the content of each figure file by its name."""
+    _plots[:] = plots
+    workers = max(1, min(len(plots), os.cpu_count() or 1, 8))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        rendered = pool.map(_render_inherited, range(len(plots)))
+        return {name: content for files in rendered for name, content in files.items()}
