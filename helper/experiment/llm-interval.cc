@@ -28,7 +28,10 @@ EstimateMean(const std::vector<double>& values)
     {
         squares += (value - mean) * (value - mean);
     }
-    const double t = quantile(boost::math::students_t(count - 1), 0.975);
+    // With long double, Boost throws as the library loads under Valgrind, which has no such type.
+    namespace math = boost::math;
+    using InDouble = math::policies::policy<math::policies::promote_double<false>>;
+    const double t = quantile(math::students_t_distribution<double, InDouble>(count - 1), 0.975);
     return {mean, t * std::sqrt(squares / (count - 1) / count)};
 }
 
