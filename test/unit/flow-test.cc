@@ -502,6 +502,23 @@ TEST_F(Flow, WarnsWhenAQueueWouldOverflow)
     }
 }
 
+TEST_F(Flow, WarnsWhenPromptsFillALink)
+{
+    // With headers, 100 kB every 100 ms are 8.3 Mb/s.
+    for (const bool narrow : {false, true})
+    {
+        Build("1ms", "1Gbps", narrow ? "10Mbps" : "15Mbps");
+        ConnectAll();
+        for (int i = 0; i < 300; ++i)
+        {
+            callers[0].SendAt(0.1 * i, Data(100'000));
+        }
+        RunFor(31);
+        EXPECT_EQ(Warned("two thirds busy"), narrow);
+        Reset();
+    }
+}
+
 TEST_F(Flow, WarnsWhenTokensFillALink)
 {
     // 20 replies a second of about 128 tokens are 6.6 Mb/s.

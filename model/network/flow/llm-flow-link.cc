@@ -11,6 +11,7 @@
 #include "ns3/simulator.h"
 #include "ns3/traffic-control-layer.h"
 
+#include <cmath>
 #include <limits>
 #include <map>
 #include <utility>
@@ -28,6 +29,7 @@ constexpr uint32_t FULL_PACKET_BYTES = 1500;
 /// Averages stop describing a link that is this full.
 constexpr double MOST_BACKGROUND_LOAD = 0.9;
 constexpr double TOKEN_LOAD_LIMIT = 0.5;
+constexpr double SEGMENT_LOAD_LIMIT = 2.0 / 3;
 constexpr double COMPETING_LOAD_LIMIT = 0.2;
 
 /// Weight of the newest stream in a link's averages.
@@ -181,6 +183,7 @@ FlowLink::Check(int64_t now)
     {
         m_nextCheck = now + GetSecond();
         CheckSettings();
+        CheckSegmentLoad(now);
         CheckCompetition(now);
     }
 }
@@ -199,6 +202,18 @@ FlowLink::CheckSettings() const
         m_delaySetting.Read<TimeValue>().Get().GetTimeStep() != m_delay)
     {
         RefuseFlow("a rate or delay that changes during the run, as on " + Describe());
+    }
+}
+
+void
+FlowLink::CheckSegmentLoad(int64_t now)
+{
+    const auto memory = static_cast<double>(10 * GetSecond());
+    m_segmentWork *= std::exp(static_cast<double>(m_periodStart - now) / memory);
+    if (m_segmentWork / memory > SEGMENT_LOAD_LIMIT)
+    {
+        LlmWarn("at times prompts keep a link over two thirds busy, where the flow transport's "
+                "times are too low by a few percent; use the tcp transport");
     }
 }
 
@@ -243,6 +258,7 @@ FlowLink::Transmit(int64_t time, uint32_t bytes)
     const int64_t start = std::max(time + m_wait, m_freeAt);
     const double busy = GetBusyTime(bytes);
     m_periodWork += busy;
+    m_segmentWork += busy;
     m_freeAt = start + static_cast<int64_t>(busy * m_slowdown);
     return start + GetLatency(bytes);
 }

@@ -102,6 +102,7 @@ class FlowLink
     };
 
     void CheckSettings() const;
+    void CheckSegmentLoad(int64_t now);
     void CheckCompetition(int64_t now);
     uint32_t CountPacketBytes() const;
     void UpdateBackground();
@@ -131,6 +132,7 @@ class FlowLink
     int64_t m_periodStart{0}; //!< Of the period over which flows are compared with packets
     int64_t m_nextCheck{0};
     double m_periodWork{0};
+    double m_segmentWork{0};   //!< Recent busy time, which fades at each check
     uint32_t m_packetBytes{0}; //!< Sent by the devices before the period
 
     std::vector<Ptr<Ipv4Interface>> m_ipv4Interfaces;
