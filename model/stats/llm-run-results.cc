@@ -109,6 +109,10 @@ RunResults::WarnOfMisleadingFigures(const LlmSummary& summary) const
     {
         LlmWarn("the warm-up covers every request, so there are no statistics");
     }
+    if (summary.Get("completed") > 0 && summary.Get("completed") < summary.Get("requests"))
+    {
+        LlmWarn("the latencies leave out requests that were rejected, failed or unfinished");
+    }
     if (summary.Get("saturated") != 0)
     {
         LlmWarn("saturated: the queue grew for as long as requests were sent, so the latencies "
