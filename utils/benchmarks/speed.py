@@ -5,9 +5,11 @@ import json
 import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable, Iterator
@@ -15,6 +17,8 @@ from typing import Any, Callable, Iterator
 from runs import DOC, Flags, Usage, execute, format_table, simulate, uniform
 
 REPEATS = 3
+SHORT_REPEATS = 7
+EVENT = "An empty event (E)"
 NONE: Flags = {"network": "none"}
 FLOW: Flags = {"network": "wan", "transport": "flow"}
 TCP: Flags = {"network": "wan", "transport": "tcp"}
@@ -32,8 +36,16 @@ def at_most(case: str, value: float, limit: float, unit: str, detail: str = "") 
     ]
 
 
-def best(measure: Callable[[], Usage], repeats: int) -> Usage:
-    return min((measure() for _ in range(repeats)), key=lambda usage: usage.seconds)
+@dataclass
+class Cost(Usage):
+    """Medians over the repeats of a run."""
+
+    events: float
+
+
+def compare(ours: Callable[[], Usage], yardstick: Callable[[], Usage], repeats: int) -> float:
+    """The median ratio of times. The two take turns, so that a slow spell hits both."""
+    return statistics.median(ours().seconds / yardstick().seconds for _ in range(repeats))
 
 
 class Benchmark:
@@ -47,52 +59,55 @@ class Benchmark:
         self.over_tcp = 60 if quick else 600
         self.summary: dict[str, Any] = {}
 
-    @cached_property
-    def parts(self) -> dict[str, float]:
-        """Seconds for an item of each Google Benchmark, at best."""
+    def time_parts(self, pattern: str, repeats: int) -> dict[str, float]:
+        """Median seconds for an item of each Google Benchmark that matches."""
         report = subprocess.check_output(
             [
                 str(self.build / "llm-parts-benchmark"),
                 "--benchmark_format=json",
-                f"--benchmark_repetitions={REPEATS}",
+                f"--benchmark_filter={pattern}",
+                f"--benchmark_repetitions={repeats}",
             ]
         )
-        parts: dict[str, float] = {}
+        samples: dict[str, list[float]] = {}
         for run in json.loads(report)["benchmarks"]:
             if run["run_type"] == "iteration":
-                seconds = 1 / run["items_per_second"]
-                parts[run["label"]] = min(seconds, parts.get(run["label"], seconds))
-        return parts
+                samples.setdefault(run["label"], []).append(1 / run["items_per_second"])
+        return {label: statistics.median(times) for label, times in samples.items()}
 
-    @property
-    def event(self) -> float:
-        return self.parts["An empty event (E)"]
+    def run(self, flags: Flags, requests: int) -> Usage:
+        usage, self.summary = simulate(self.build, self.out, {**flags, "numRequests": requests})
+        return usage
 
-    def run(self, flags: Flags, requests: int, repeats: int = REPEATS) -> Usage:
-        def once() -> Usage:
-            usage, self.summary = simulate(self.build, self.out, {**flags, "numRequests": requests})
-            return usage
+    def run_bare(self, *arguments: object) -> Usage:
+        return execute([self.build / "llm-bare-network", *arguments])
 
-        return best(once, repeats)
+    def measure(self, flags: Flags) -> Cost:
+        """Of many requests, with E timed before and after each run."""
+        runs, events = [], [self.time_parts("EmptyEvent", 1)[EVENT]]
+        for _ in range(REPEATS):
+            runs.append(self.run(flags, self.many))
+            events.append(self.time_parts("EmptyEvent", 1)[EVENT])
+        seconds = statistics.median(run.seconds for run in runs)
+        megabytes = statistics.median(run.megabytes for run in runs)
+        return Cost(seconds, megabytes, seconds / statistics.median(events))
 
-    def run_bare(self, *arguments: object, repeats: int = REPEATS) -> Usage:
-        return best(lambda: execute([self.build / "llm-bare-network", *arguments]), repeats)
+    def cost(self, case: str, cost: Cost, limit: float) -> Row:
+        speed = f"{self.many / cost.seconds:,.0f} requests/s"
+        return at_most(case, cost.events / self.many, limit, " E", speed)
 
-    def cost(self, case: str, usage: Usage, limit: float) -> Row:
-        seconds = usage.seconds / self.many
-        return at_most(case, seconds / self.event, limit, " E", f"{1 / seconds:,.0f} requests/s")
+    def measure_growth(self, flags: Flags) -> float:
+        return compare(
+            lambda: self.run(flags, self.many), lambda: self.run(flags, self.few), REPEATS
+        )
 
     @cached_property
-    def plain_many(self) -> Usage:
-        return self.run(NONE, self.many)
+    def plain_many(self) -> Cost:
+        return self.measure(NONE)
 
     @cached_property
-    def plain_few(self) -> Usage:
-        return self.run(NONE, self.few)
-
-    @cached_property
-    def flow_many(self) -> Usage:
-        return self.run(FLOW, self.many, 2)
+    def flow_many(self) -> Cost:
+        return self.measure(FLOW)
 
     def no_network(self) -> Iterator[Row]:
         yield self.cost("No network, a request", self.plain_many, 50)
@@ -113,40 +128,42 @@ class Benchmark:
             "systemPromptTokens": 256,
             "systemPrompts": 200,
         }
-        usage = self.run(flags, self.many, 1)
+        cost = self.measure(flags)
         if self.summary["saturated"] or not 0 < self.summary["prefix_hit_rate"]:
             sys.exit("the prefix cache case is saturated or has no hits")
-        yield self.cost(case, usage, 150)
+        yield self.cost(case, cost, 150)
 
     def flow(self) -> Iterator[Row]:
         yield self.cost("``flow`` on ``wan``, a request", self.flow_many, 300)
 
     def tcp(self) -> Iterator[Row]:
         ours, bare = [], []
-        for _ in range(2):
-            ours.append(self.run(TCP, self.over_tcp, 1).seconds)
+        for _ in range(REPEATS):
+            ours.append(self.run(TCP, self.over_tcp).seconds)
             requests = self.out / "chunked" / "requests.csv"
             step = f"{self.summary['mean_tpot_ms']:.3f}ms"
-            bare.append(self.run_bare(32, requests, step, repeats=1).seconds)
+            bare.append(self.run_bare(32, requests, step).seconds)
         tokens = self.summary["total_output_tokens"]
-        gain = (min(ours) / self.over_tcp) / (self.flow_many.seconds / self.many)
+        seconds = statistics.median(ours)
+        gain = (seconds / self.over_tcp) / (self.flow_many.seconds / self.many)
         yield [
             "Speed of ``flow`` against ``tcp``",
             f"{gain:,.0f}x",
             "over 200x",
             "met" if gain > 200 else "**missed**",
         ]
-        speed = f"{tokens / min(ours):,.0f} tokens/s"
-        yield at_most("``tcp`` against bare sockets", min(ours) / min(bare), 1.15, "x", speed)
-        crowd = self.run({**TCP, "clients": 1000}, self.over_tcp, 1).seconds
-        ratio = (crowd / self.summary["total_output_tokens"]) / (min(ours) / tokens)
+        speed = f"{tokens / seconds:,.0f} tokens/s"
+        ratio = seconds / statistics.median(bare)
+        yield at_most("``tcp`` against bare sockets", ratio, 1.15, "x", speed)
+        crowd = self.run({**TCP, "clients": 1000}, self.over_tcp).seconds
+        ratio = (crowd / self.summary["total_output_tokens"]) / (seconds / tokens)
         yield at_most("A ``tcp`` token, 1,000 clients against 32", ratio, 2.5, "x")
 
     def growth(self) -> Iterator[Row]:
-        ratio = self.plain_many.seconds / self.plain_few.seconds
+        ratio = self.measure_growth(NONE)
         yield at_most(f"{self.many:,} requests against {self.few:,}", ratio, 11, "x")
         yield at_most(f"Memory for {self.many:,}", self.plain_many.megabytes, 150, " MB")
-        ratio = self.flow_many.seconds / self.run(FLOW, self.few).seconds
+        ratio = self.measure_growth(FLOW)
         yield at_most("The same growth under ``flow``", ratio, 11, "x")
         yield at_most("The same memory under ``flow``", self.flow_many.megabytes, 150, " MB")
 
@@ -155,24 +172,26 @@ class Benchmark:
             flags = {**NONE, "rate": 1e6, "order": order}
             if order == "priority":
                 flags["classes"] = "urgent: priority=0; patient: priority=1"
-            ratio = self.run(flags, self.few).seconds / self.plain_few.seconds
+            ratio = compare(
+                lambda: self.run(flags, self.few), lambda: self.run(NONE, self.few), SHORT_REPEATS
+            )
             yield at_most(f"A request with {self.few:,} queued, ``{order}``", ratio, 2, "x")
 
     def set_up(self) -> Iterator[Row]:
         clients = self.few // 10
-        ours = self.run({**FLOW, "clients": clients}, 1).seconds
-        ratio = ours / self.run_bare(clients).seconds
+        flags = {**FLOW, "clients": clients}
+        ratio = compare(lambda: self.run(flags, 1), lambda: self.run_bare(clients), REPEATS)
         case = f"Set-up of {clients:,} ``flow`` clients against bare nodes and links"
-        yield at_most(case, ratio, 1.5, "x", f"{ours:.1f} s")
+        yield at_most(case, ratio, 1.5, "x")
 
     def cluster(self) -> Iterator[Row]:
         flags = {**FLOW, "servers": 64, "rate": 64 * 14.5, "bottleneckRate": "10Gbps"}
-        seconds = self.run(flags, self.many, 1).seconds
-        cost = f"{seconds / self.many / self.event:,.0f} E"
+        cost = self.measure(flags)
+        ratio = cost.seconds / self.flow_many.seconds
         case = "A request under ``flow``, 64 servers against one"
-        yield at_most(case, seconds / self.flow_many.seconds, 3, "x", cost)
+        yield at_most(case, ratio, 3, "x", f"{cost.events / self.many:,.0f} E")
 
-    def describe_method(self) -> str:
+    def describe_method(self, event: float) -> str:
         cache = (self.build / "CMakeCache.txt").read_text()
         build_type = re.findall(r"CMAKE_BUILD_TYPE:\w+=(.*)", cache)[0]
         cpu_info = Path("/proc/cpuinfo")
@@ -180,7 +199,7 @@ class Benchmark:
         models = re.findall(r"model name\s*: (.*)", processors)
         return (
             f"Measured on {models[0] if models else platform.machine()} with a {build_type} build,"
-            f" where E was {self.event * 1e9:.0f} ns.\n"
+            f" where E was {event * 1e9:.0f} ns.\n"
         )
 
 
@@ -209,11 +228,12 @@ def main() -> None:
                 print(f"Measuring {case.__name__}", file=sys.stderr)
                 rows += case()
 
+    times = bench.time_parts(".", REPEATS)
     parts = [
-        [name, f"{seconds * 1e9:,.0f}", f"{seconds / bench.event:,.1f}"]
-        for name, seconds in bench.parts.items()
+        [name, f"{seconds * 1e9:,.0f}", f"{seconds / times[EVENT]:,.1f}"]
+        for name, seconds in times.items()
     ]
-    sections = [bench.describe_method(), format_table([["Parts", "ns", "E"], *parts])]
+    sections = [bench.describe_method(times[EVENT]), format_table([["Parts", "ns", "E"], *parts])]
     if len(rows) > 1:
         sections.insert(1, format_table(rows))
     text = "\n".join(sections)
