@@ -2,6 +2,7 @@
 
 #include "llm-simulation.h"
 
+#include "../../model/llm-event-queue.h"
 #include "../../model/llm-type-names.h"
 #include "llm-arguments.h"
 #include "llm-client-watchers.h"
@@ -10,6 +11,7 @@
 #include "llm-standard-scenario.h"
 
 #include "ns3/config.h"
+#include "ns3/global-value.h"
 #include "ns3/llm-client-helper.h"
 #include "ns3/llm-client.h"
 #include "ns3/llm-error.h"
@@ -189,6 +191,18 @@ ReportUsedSettings(const Script& script, const Settings& settings)
     }
 }
 
+/// Leaves alone any choice of simulator or event list that the user or the program has made.
+void
+PreferOwnEventQueue(const Settings& settings)
+{
+    if (settings.Find("SchedulerType") == nullptr &&
+        settings.GetText("SchedulerType") == "ns3::MapScheduler" &&
+        settings.GetText("SimulatorImplementationType") == "ns3::DefaultSimulatorImpl")
+    {
+        GlobalValue::Bind("SchedulerType", TypeIdValue(LlmEventQueue::GetTypeId()));
+    }
+}
+
 void
 BuildAndRun(const Script& script,
             const Settings& settings,
@@ -234,6 +248,7 @@ Simulate(const Script& script,
     // A limit on file sizes then fails a write, which is reported.
     std::signal(SIGXFSZ, SIG_IGN);
     settings.Apply();
+    PreferOwnEventQueue(settings);
     const auto policy = settings.GetText("policy");
     Config::SetDefault(attributes::SCHEDULER_TYPE, StringValue(policy));
 

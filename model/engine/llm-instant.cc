@@ -2,18 +2,21 @@
 
 #include "llm-instant.h"
 
+#include "../llm-event-queue.h"
+
 #include "ns3/make-event.h"
 #include "ns3/simulation-singleton.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace ns3::llm
 {
 
 /// Finds the end of an instant for all parties, which would otherwise wait for each other for ever.
-/// It schedules an event for now until no other event has run before it.
+/// Unless the event queue can tell, it schedules an event for now until no other has run before it.
 class InstantCoordinator
 {
   public:
@@ -36,9 +39,9 @@ class InstantCoordinator
         party.m_coordinator = this;
         (finish ? party.m_finishDue : party.m_formDue) = true;
         (finish ? m_finishing : m_forming).push_back(&party);
-        if (!m_armed)
+        if (!std::exchange(m_armed, true))
         {
-            Arm(lastInEvent);
+            lastInEvent ? Settle() : ScheduleCheck(0);
         }
     }
 
@@ -51,59 +54,78 @@ class InstantCoordinator
         std::replace(m_acting.begin(), m_acting.end(), party, static_cast<InstantParty*>(nullptr));
     }
 
-    InstantParty::Phase GetPhase() const
+    InstantParty::Phase GetPhase(int64_t now) const
     {
-        return Simulator::Now() == m_phaseTime ? m_phase : InstantParty::Phase::OPEN;
+        return now == m_phaseTime ? m_phase : InstantParty::Phase::OPEN;
     }
 
   private:
-    void Reach(InstantParty::Phase phase)
+    void Reach(InstantParty::Phase phase, int64_t now)
     {
-        m_phase = std::max(phase, GetPhase());
-        m_phaseTime = Simulator::Now();
+        m_phase = std::max(phase, GetPhase(now));
+        m_phaseTime = now;
     }
 
-    void Arm(bool lastInEvent)
+    void ScheduleCheck(uint64_t quietCount)
     {
-        m_armed = true;
-        m_quietCount = lastInEvent ? Simulator::GetEventCount() + 1 : 0;
+        m_quietCount = quietCount;
         Simulator::ScheduleNow(m_check);
     }
 
     void Check()
     {
-        if (Simulator::GetEventCount() == m_quietCount && !FinishAll())
+        if (Simulator::GetEventCount() == m_quietCount)
         {
-            FormAll();
+            Advance(Simulator::Now().GetTimeStep());
+        }
+        Settle();
+    }
+
+    /// Goes as far as it can without an event. It must come last in the present one.
+    void Settle()
+    {
+        const int64_t now = Simulator::Now().GetTimeStep();
+        while (!m_finishing.empty() || !m_forming.empty())
+        {
+            if (!LlmEventQueue::IsInstantOver(now))
+            {
+                ScheduleCheck(Simulator::GetEventCount() + 1);
+                return;
+            }
+            Advance(now);
         }
         m_armed = false;
-        if (!m_finishing.empty() || !m_forming.empty())
+    }
+
+    void Advance(int64_t now)
+    {
+        if (!FinishAll(now))
         {
-            Arm(true);
+            FormAll(now);
         }
     }
 
-    bool FinishAll()
+    bool FinishAll(int64_t now)
     {
         bool noisy = false;
         Act(m_finishing, [&](InstantParty& party) {
             party.m_finishDue = false;
-            noisy = party.FinishStep() || noisy;
+            noisy = party.FinishStep(now) || noisy;
         });
-        Reach(InstantParty::Phase::FINISHED);
+        Reach(InstantParty::Phase::FINISHED, now);
         return noisy;
     }
 
-    void FormAll()
+    void FormAll(int64_t now)
     {
-        Act(m_forming, [](InstantParty& party) {
+        Act(m_forming, [&](InstantParty& party) {
             party.m_formDue = false;
             if (!party.m_finishDue) // Else another party's listener has just withdrawn a job
             {
-                party.FormStep();
+                party.FormStep(now);
             }
         });
-        Reach(InstantParty::Phase::FORMED);
+        Reach(InstantParty::Phase::FORMED, now);
     }
 
     template <typename Action>
@@ -130,7 +152,7 @@ class InstantCoordinator
     std::vector<InstantParty*> m_forming;
     std::vector<InstantParty*> m_acting;
     Ptr<EventImpl> m_check{MakeEvent(&InstantCoordinator::Check, this), false};
-    Time m_phaseTime;
+    int64_t m_phaseTime{0};
     InstantParty::Phase m_phase{InstantParty::Phase::OPEN}; //!< At m_phaseTime
     bool m_armed{false};
     uint64_t m_quietCount{0}; //!< The event count at the check if nothing came between
@@ -151,9 +173,9 @@ InstantParty::~InstantParty()
 }
 
 InstantParty::Phase
-InstantParty::GetPhase()
+InstantParty::GetPhase(int64_t now)
 {
-    return SimulationSingleton<InstantCoordinator>::Get()->GetPhase();
+    return SimulationSingleton<InstantCoordinator>::Get()->GetPhase(now);
 }
 
 void

@@ -3,10 +3,7 @@
 #ifndef LLM_INSTANT_H
 #define LLM_INSTANT_H
 
-#include "ns3/event-id.h"
-
 #include <cstdint>
-#include <vector>
 
 namespace ns3::llm
 {
@@ -15,7 +12,8 @@ class InstantCoordinator;
 
 /// Acts at the end of an instant: after all other events of the same time, in whatever order they
 /// were scheduled. First all steps are finished; then, once the events that this caused have run
-/// too, new ones are formed. Ties therefore never depend on the order of events.
+/// too, new ones are formed. Ties therefore never depend on the order of events. The present time
+/// step is handed on as `now`, since Simulator::Now is slow enough to show.
 class InstantParty
 {
   public:
@@ -33,9 +31,10 @@ class InstantParty
         FORMED,   //!< The steps that follow them have begun
     };
 
-    static Phase GetPhase();
+    static Phase GetPhase(int64_t now);
 
-    /// Asks for FinishStep. `lastInEvent` promises that the present event schedules nothing more.
+    /// Asks for FinishStep. With `lastInEvent`, the present event does nothing more, so the parties
+    /// may act at once.
     void RequestFinish(bool lastInEvent);
 
     /// Asks for FormStep.
@@ -50,8 +49,8 @@ class InstantParty
     friend class InstantCoordinator;
 
     /// Returns whether it may have scheduled events.
-    virtual bool FinishStep() = 0;
-    virtual void FormStep() = 0;
+    virtual bool FinishStep(int64_t now) = 0;
+    virtual void FormStep(int64_t now) = 0;
 
     uint64_t m_rank; //!< Parties of one instant act in order of creation
     bool m_finishDue{false};

@@ -10,15 +10,14 @@
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-sequence.h"
 
-#include <boost/intrusive/set_hook.hpp>
-#include <list>
+#include <boost/intrusive/list_hook.hpp>
 #include <memory>
 
 namespace ns3::llm
 {
 
 struct Job;
-using JobList = std::list<Job, PoolAllocator<Job>>;
+using JobList = PooledList<Job>;
 
 /// Takes the reply of one job. It may call the engine from inside any callback.
 class ReplySink
@@ -119,7 +118,7 @@ struct Job final : LlmSequence, JobOrder
     KvHolding memory;
     std::shared_ptr<TokenTimes> later;
     LlmServerOutcome outcome;
-    boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>
+    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>
         queueHook;
     JobList::iterator self;
 };

@@ -174,11 +174,11 @@ StepLoop::CatchUp()
     m_clock.CatchUp(now);
     // Another engine may have taken this instant past the point where an event would have ended
     // the step.
-    const auto phase = m_clock.IsRepeatDue(now) ? GetPhase() : Phase::OPEN;
+    const auto phase = m_clock.IsRepeatDue(now) ? GetPhase(now) : Phase::OPEN;
     if (phase == Phase::FINISHED)
     {
         m_clock.DropRepeats();
-        FinishStep();
+        FinishStep(now);
     }
     else if (phase == Phase::FORMED)
     {
@@ -192,7 +192,7 @@ StepLoop::StopSkipping()
     CatchUp();
     if (m_clock.DropRepeats())
     {
-        SetTimer(m_clock.GetEnd());
+        SetTimer(m_clock.GetEnd() - Simulator::Now().GetTimeStep());
     }
 }
 
@@ -221,9 +221,8 @@ StepLoop::GetLoad()
 }
 
 bool
-StepLoop::FinishStep()
+StepLoop::FinishStep(int64_t now)
 {
-    const int64_t now = Simulator::Now().GetTimeStep();
     if (m_clock.IsStepping())
     {
         if (m_clock.GetEnd() > now)
@@ -253,7 +252,7 @@ StepLoop::FinishStep()
 }
 
 void
-StepLoop::FormStep()
+StepLoop::FormStep(int64_t now)
 {
     if (m_clock.IsStepping())
     {
@@ -268,7 +267,6 @@ StepLoop::FormStep()
     }
 
     const auto& decision = m_planner.Plan();
-    const int64_t now = Simulator::Now().GetTimeStep();
     if (decision.work.GetSequences() > 0)
     {
         m_clock.Begin(now, decision.work);
@@ -277,7 +275,7 @@ StepLoop::FormStep()
         {
             m_clock.AddRepeats();
         }
-        SetTimer(m_clock.GetEnd());
+        SetTimer(m_clock.GetEnd() - now);
     }
     else if (RevealChanges())
     {
@@ -285,7 +283,7 @@ StepLoop::FormStep()
     }
     else if (decision.wakeTime)
     {
-        SetTimer(decision.wakeTime->GetTimeStep());
+        SetTimer(decision.wakeTime->GetTimeStep() - now);
     }
     Announce(decision);
 }
@@ -350,14 +348,14 @@ StepLoop::RevealChanges()
 }
 
 void
-StepLoop::SetTimer(int64_t time)
+StepLoop::SetTimer(int64_t delay)
 {
     ClearTimer();
     if (!m_timerEvent)
     {
         m_timerEvent = Ptr<EventImpl>(MakeEvent(&StepLoop::OnTimer, this), false);
     }
-    m_timer = Simulator::Schedule(TimeStep(time) - Simulator::Now(), m_timerEvent);
+    m_timer = Simulator::Schedule(TimeStep(delay), m_timerEvent);
 }
 
 void

@@ -58,8 +58,8 @@ class StepLoop final : private InstantParty
     }
 
   private:
-    bool FinishStep() override;
-    void FormStep() override;
+    bool FinishStep(int64_t now) override;
+    void FormStep(int64_t now) override;
 
     /// Applies the skipped steps that are over.
     void CatchUp();
@@ -79,7 +79,7 @@ class StepLoop final : private InstantParty
     /// With planning ahead: shows the scheduler the arrivals and free seats since the last plan.
     bool RevealChanges();
 
-    void SetTimer(int64_t time);
+    void SetTimer(int64_t delay);
     void ClearTimer();
     void OnTimer();
     void Announce(const Planner::Decision& decision);

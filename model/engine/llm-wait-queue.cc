@@ -7,10 +7,20 @@
 namespace ns3::llm
 {
 
+const Job*
+WaitQueue::GetOldest() const
+{
+    const Job* oldest = m_new.empty() ? nullptr : &m_new.front();
+    const auto preempted = m_preempted.begin();
+    return preempted != m_preempted.end() && (!oldest || preempted->first < oldest->serial)
+               ? preempted->second
+               : oldest;
+}
+
 Job*
 WaitQueue::Peek()
 {
-    if (m_seen.empty())
+    if (GetSeenCount() == 0)
     {
         return nullptr;
     }
@@ -27,7 +37,14 @@ void
 WaitQueue::Add(Job& job)
 {
     job.place = Job::Place::WAITING;
-    m_seen.insert(m_seen.end(), job);
+    if (job.preemptions > 0)
+    {
+        m_preempted[job.serial] = &job;
+    }
+    else
+    {
+        m_new.push_back(job);
+    }
     m_blocks += job.queuedBlocks;
     m_order.Enqueue(job);
 }
@@ -45,8 +62,8 @@ WaitQueue::Reveal()
     const bool any = !m_unseen.empty();
     while (!m_unseen.empty())
     {
-        auto& job = *m_unseen.begin();
-        m_unseen.erase(m_unseen.begin());
+        auto& job = m_unseen.front();
+        m_unseen.pop_front();
         Add(job);
     }
     return any;
@@ -61,7 +78,10 @@ WaitQueue::Remove(Job& job)
     }
     else
     {
-        m_seen.erase(m_seen.iterator_to(job));
+        if (m_preempted.erase(job.serial) == 0)
+        {
+            m_new.erase(m_new.iterator_to(job));
+        }
         m_blocks -= job.queuedBlocks;
         m_order.Remove(job);
     }

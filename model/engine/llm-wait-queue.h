@@ -7,7 +7,8 @@
 
 #include "ns3/llm-queue-order.h"
 
-#include <boost/intrusive/set.hpp>
+#include <boost/intrusive/list.hpp>
+#include <map>
 
 namespace ns3::llm
 {
@@ -29,12 +30,12 @@ class WaitQueue
     /// Those that the scheduler knows of.
     uint32_t GetSeenCount() const
     {
-        return m_seen.size();
+        return m_new.size() + m_preempted.size();
     }
 
     uint32_t GetCount() const
     {
-        return m_seen.size() + m_unseen.size();
+        return GetSeenCount() + m_unseen.size();
     }
 
     /// The blocks that admitting all seen jobs would take.
@@ -44,10 +45,7 @@ class WaitQueue
     }
 
     /// Null if none is seen.
-    const Job* GetOldest() const
-    {
-        return m_seen.empty() ? nullptr : &*m_seen.begin();
-    }
+    const Job* GetOldest() const;
 
     /// The next in line; null if none is seen.
     Job* Peek();
@@ -63,22 +61,13 @@ class WaitQueue
     void Remove(Job& job);
 
   private:
-    struct ArrivedEarlier
-    {
-        bool operator()(const Job& a, const Job& b) const
-        {
-            return a.serial < b.serial;
-        }
-    };
-
-    using Set = boost::intrusive::set<
-        Job,
-        boost::intrusive::member_hook<Job, decltype(Job::queueHook), &Job::queueHook>,
-        boost::intrusive::compare<ArrivedEarlier>>;
+    using List = boost::intrusive::
+        list<Job, boost::intrusive::member_hook<Job, decltype(Job::queueHook), &Job::queueHook>>;
 
     LlmQueueOrder& m_order;
-    Set m_seen;
-    Set m_unseen;
+    List m_unseen;
+    List m_new;                                 //!< Seen, and never admitted
+    std::map<uint64_t, const Job*> m_preempted; //!< By serial
     uint64_t m_blocks{0};
 };
 

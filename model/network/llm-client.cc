@@ -23,7 +23,9 @@ namespace ns3
 NS_OBJECT_ENSURE_REGISTERED(LlmClient);
 
 /// One try at a request.
-class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt>
+class LlmClient::Attempt final : public llm::Call,
+                                 public SimpleRefCount<Attempt>,
+                                 public llm::Pooled<Attempt>
 {
   public:
     Attempt(LlmClient& client, LlmRequest request)
@@ -35,16 +37,6 @@ class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt
     ~Attempt() override
     {
         llm::Disarm(m_timer);
-    }
-
-    static void* operator new(std::size_t /* size */)
-    {
-        return llm::PoolAllocator<Attempt>().allocate(1);
-    }
-
-    static void operator delete(void* attempt)
-    {
-        llm::PoolAllocator<Attempt>().deallocate(static_cast<Attempt*>(attempt), 1);
     }
 
     void BeginAfter(Time delay)
@@ -83,7 +75,7 @@ class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt
         Dial(m_client.GetPool(), {std::move(message), bytes});
     }
 
-    void End(LlmStatus status, const std::string& reason)
+    void End(LlmStatus status, const std::string& reason, const LlmServerOutcome* server = nullptr)
     {
         const Ptr<Attempt> self(this);
         m_ended = true;
@@ -96,11 +88,16 @@ class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt
         {
             Announce(); // A retry that was promised, and never sent
         }
-        m_outcome.status = status;
-        m_outcome.reason = reason;
-        m_reply.Describe(m_outcome, m_client.m_stallThreshold, m_client.m_readingSpeed);
+        LlmClientOutcome outcome;
+        outcome.status = status;
+        outcome.reason = reason;
+        if (server)
+        {
+            outcome.server = *server;
+        }
+        m_reply.Describe(outcome, m_client.m_stallThreshold, m_client.m_readingSpeed);
         HangUp();
-        m_client.Conclude(*m_request, m_outcome);
+        m_client.Conclude(*m_request, outcome);
     }
 
     std::list<Ptr<Attempt>>::iterator position;
@@ -137,9 +134,8 @@ class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt
         }
         if (chunk->outcome && !m_ended)
         {
-            m_outcome.server = *chunk->outcome;
             Release();
-            End(chunk->outcome->status, chunk->outcome->reason);
+            End(chunk->outcome->status, chunk->outcome->reason, chunk->outcome.get());
         }
     }
 
@@ -151,7 +147,6 @@ class LlmClient::Attempt final : public llm::Call, public SimpleRefCount<Attempt
     LlmClient& m_client;
     std::shared_ptr<LlmRequest> m_request;
     llm::Reply m_reply;
-    LlmClientOutcome m_outcome;
     EventId m_timer; //!< The wait before a retry, then the timeout
     bool m_announced{false};
     bool m_ended{false};

@@ -2,6 +2,7 @@
 
 #include "llm-connection-pool.h"
 
+#include "../llm-pool.h"
 #include "llm-direct-transport.h"
 
 #include "ns3/simulator.h"
@@ -12,7 +13,7 @@ namespace ns3::llm
 {
 
 /// A connection, owned by its call or, while idle, by the pool.
-class ConnectionPool::Line final : public Connection::Listener
+class ConnectionPool::Line final : public Connection::Listener, public Pooled<Line>
 {
   public:
     explicit Line(ConnectionPool& owner)
@@ -151,9 +152,7 @@ ConnectionPool::CloseIdle()
     Simulator::Remove(m_expiry);
     while (!m_idle.empty())
     {
-        auto line = std::move(m_idle.front());
-        m_idle.pop_front();
-        Line::Close(std::move(line));
+        CloseOldest();
     }
 }
 
@@ -175,6 +174,20 @@ ConnectionPool::Keep(std::unique_ptr<Line> line)
         }
     }
     m_idle.push_back(std::move(line));
+    // A burst would otherwise leave its connections in memory until the run ends.
+    constexpr std::size_t MAX_IDLE_DIRECT = 64;
+    if (!m_expires && m_idle.size() > MAX_IDLE_DIRECT)
+    {
+        CloseOldest();
+    }
+}
+
+void
+ConnectionPool::CloseOldest()
+{
+    auto line = std::move(m_idle.front());
+    m_idle.pop_front();
+    Line::Close(std::move(line));
 }
 
 void
@@ -188,9 +201,7 @@ ConnectionPool::Expire()
             m_expiry = Simulator::Schedule(left, &ConnectionPool::Expire, this);
             return;
         }
-        auto line = std::move(m_idle.front());
-        m_idle.pop_front();
-        Line::Close(std::move(line));
+        CloseOldest();
     }
 }
 

@@ -37,6 +37,7 @@ class ConnectionPool
     class Line;
 
     void Keep(std::unique_ptr<Line> line);
+    void CloseOldest();
     void Expire();
 
     Ptr<LlmTransport> m_transport;

@@ -3,6 +3,7 @@
 #include "llm-direct-transport.h"
 
 #include "../llm-compat.h"
+#include "../llm-pool.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/simulator.h"
@@ -37,7 +38,7 @@ GetListeners()
     return *listeners;
 }
 
-class DirectConnection : public llm::Connection
+class DirectConnection final : public llm::Connection, public llm::Pooled<DirectConnection>
 {
   public:
     ~DirectConnection() override

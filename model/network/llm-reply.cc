@@ -60,26 +60,37 @@ class StreamMeter
 
 } // namespace
 
+TokenTimes&
+Reply::GetTimes()
+{
+    if (!m_times)
+    {
+        m_times = MakePooled<TokenTimes>();
+    }
+    return *m_times;
+}
+
 bool
 Reply::Add(const TokensMessage& chunk)
 {
+    auto& times = GetTimes();
     if (m_later && chunk.outcome && chunk.outcome->status == LlmStatus::COMPLETED)
     {
-        m_times->AppendDelayed(*std::exchange(m_later, nullptr),
-                               m_laterDelay.GetTimeStep(),
-                               INT64_MAX);
+        times.AppendDelayed(*std::exchange(m_later, nullptr),
+                            m_laterDelay.GetTimeStep(),
+                            INT64_MAX);
     }
     if (chunk.outcome && chunk.outcome->status != LlmStatus::COMPLETED)
     {
         return chunk.count == 0;
     }
-    if (chunk.firstIndex != m_times->GetTokenCount())
+    if (chunk.firstIndex != times.GetTokenCount())
     {
         return false;
     }
     if (chunk.count > 0)
     {
-        m_times->AddChunk(Simulator::Now().GetTimeStep(), chunk.count);
+        times.AddChunk(Simulator::Now().GetTimeStep(), chunk.count);
     }
     if (chunk.later)
     {
@@ -92,25 +103,24 @@ Reply::Add(const TokensMessage& chunk)
 void
 Reply::Describe(LlmClientOutcome& outcome, Time stallThreshold, double readingSpeed)
 {
+    auto& times = GetTimes();
     if (m_later)
     {
-        m_times->AppendDelayed(*m_later,
-                               m_laterDelay.GetTimeStep(),
-                               Simulator::Now().GetTimeStep());
+        times.AppendDelayed(*m_later, m_laterDelay.GetTimeStep(), Simulator::Now().GetTimeStep());
     }
-    outcome.receivedTokens = m_times->GetTokenCount();
+    outcome.receivedTokens = times.GetTokenCount();
     outcome.tokenTimes = m_times;
     if (outcome.receivedTokens == 0)
     {
         return;
     }
 
-    const int64_t first = m_times->GetPieces().front().GetChunkTime(0);
+    const int64_t first = times.GetPieces().front().GetChunkTime(0);
     static const auto ticksPerSecond = static_cast<double>(Seconds(1).GetTimeStep());
     StreamMeter meter(first,
                       stallThreshold.GetTimeStep(),
                       std::llround(ticksPerSecond / readingSpeed));
-    for (const auto& piece : m_times->GetPieces())
+    for (const auto& piece : times.GetPieces())
     {
         meter.Add(piece);
     }

@@ -23,7 +23,9 @@ class Reply
     void Describe(LlmClientOutcome& outcome, Time stallThreshold, double readingSpeed);
 
   private:
-    std::shared_ptr<TokenTimes> m_times{MakePooled<TokenTimes>()};
+    TokenTimes& GetTimes();
+
+    std::shared_ptr<TokenTimes> m_times; //!< Null while the request only waits
     std::shared_ptr<const TokenTimes> m_later;
     Time m_laterDelay;
 };

@@ -80,7 +80,7 @@ class ServerCore
     Endpoint m_endpoint;
     LoadReporter m_reporter;
     std::unordered_map<uint64_t, ServerSession*> m_held;
-    std::list<Ptr<ServerSession>> m_sessions;
+    PooledList<Ptr<ServerSession>> m_sessions;
 };
 
 } // namespace ns3::llm

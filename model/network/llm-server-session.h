@@ -6,7 +6,6 @@
 #include "../engine/llm-job.h"
 #include "llm-connection-pool.h"
 
-#include <list>
 #include <memory>
 
 namespace ns3::llm
@@ -17,7 +16,8 @@ class ServerCore;
 /// One accepted connection of a server, and the request that is open on it.
 class ServerSession final : public Connection::Listener,
                             public ReplySink,
-                            public SimpleRefCount<ServerSession>
+                            public SimpleRefCount<ServerSession>,
+                            public Pooled<ServerSession>
 {
   public:
     ServerSession(ServerCore& core, Ptr<Connection> connection, TypeId transport);
@@ -28,7 +28,7 @@ class ServerSession final : public Connection::Listener,
     /// Closes the connection, and cancels its request.
     void Close(const std::string& reason);
 
-    std::list<Ptr<ServerSession>>::iterator position;
+    PooledList<Ptr<ServerSession>>::iterator position;
 
   private:
     /// Fetches the KV cache of a parked job.

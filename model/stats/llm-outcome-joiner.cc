@@ -10,22 +10,27 @@ namespace ns3::llm
 void
 ServerReports::Add(const LlmServerOutcome& outcome)
 {
-    (outcome.prefillServer && !outcome.server ? m_prefill : m_reply) = outcome;
+    (outcome.prefillServer && !outcome.server ? m_prefill : m_reply) =
+        MakePooled<LlmServerOutcome>(outcome);
 }
 
 void
 ServerReports::Complete(LlmClientOutcome& outcome) const
 {
-    outcome.server = m_reply ? m_reply : m_prefill;
+    if (!m_reply && !m_prefill)
+    {
+        return;
+    }
+    auto& server = outcome.server.emplace(m_reply ? *m_reply : *m_prefill);
     if (m_reply && m_prefill && m_reply->prefillServer)
     {
-        outcome.server->MergePrefill(*m_prefill);
+        server.MergePrefill(*m_prefill);
     }
     // Only the server knows why it never started a request.
-    if (outcome.server && outcome.status == LlmStatus::UNFINISHED &&
-        outcome.server->status == LlmStatus::UNFINISHED && !outcome.server->reason.empty())
+    if (outcome.status == LlmStatus::UNFINISHED && server.status == LlmStatus::UNFINISHED &&
+        !server.reason.empty())
     {
-        outcome.reason = outcome.server->reason;
+        outcome.reason = server.reason;
     }
 }
 

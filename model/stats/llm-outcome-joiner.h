@@ -3,13 +3,15 @@
 #ifndef LLM_OUTCOME_JOINER_H
 #define LLM_OUTCOME_JOINER_H
 
+#include "../llm-pool.h"
+
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"
 
 #include <cstdint>
 #include <functional>
 #include <list>
-#include <optional>
+#include <memory>
 #include <unordered_map>
 
 namespace ns3::llm
@@ -23,15 +25,15 @@ class ServerReports
 
     bool HasReply() const
     {
-        return m_reply.has_value();
+        return m_reply != nullptr;
     }
 
     /// Gives the servers' side to an outcome that lacks it.
     void Complete(LlmClientOutcome& outcome) const;
 
   private:
-    std::optional<LlmServerOutcome> m_reply;
-    std::optional<LlmServerOutcome> m_prefill;
+    std::shared_ptr<const LlmServerOutcome> m_reply;
+    std::shared_ptr<const LlmServerOutcome> m_prefill;
 };
 
 /// An attempt that has ended at its client.
@@ -84,7 +86,12 @@ class OutcomeJoiner
     void Release(uint64_t uid);
 
     AttemptSink m_sink;
-    std::unordered_map<uint64_t, Entry> m_entries;
+    std::unordered_map<uint64_t,
+                       Entry,
+                       std::hash<uint64_t>,
+                       std::equal_to<>,
+                       PoolAllocator<std::pair<const uint64_t, Entry>>>
+        m_entries;
     Waiting m_atServer;
     Waiting m_unclaimed;
 };

@@ -190,6 +190,35 @@ def test_results_depend_on_the_seed_alone(tmp_path: Path) -> None:
     assert asked("a/static") == asked("a/chunked") != asked("other/chunked")
 
 
+@pytest.mark.parametrize("scenario", [
+    "--network=none --concurrency=20 --thinkTime=10ms --stepTime=10ms --servers=3",
+    "--transport=flow --servers=3 --prefillServers=1",
+    "--lossRate=0.02 --timeout=500ms",
+])
+def test_the_event_queue_changes_no_result(tmp_path: Path, scenario: str) -> None:
+    args = [*scenario.split(), "--policy=chunked", "--numRequests=100", "--outputTokens=20"]
+    succeed(tmp_path, *args, "--out=own")
+    succeed(tmp_path, *args, "--SchedulerType=ns3::MapScheduler", "--out=map")
+    own, standard = (tmp_path / name / "chunked" for name in ("own", "map"))
+    assert summary(own)["config"]["SchedulerType"] == "ns3::LlmEventQueue"
+    assert summary(standard)["config"]["SchedulerType"] == "ns3::MapScheduler"
+    assert table(own / "requests.csv") == table(standard / "requests.csv")
+
+
+def test_latencies_of_only_some_requests_get_a_warning(tmp_path: Path) -> None:
+    # With one seat, the three replies would end after 100, 200 and 300 ms.
+    args = [*ONE, "--numRequests=3", "--rate=inf", "--maxBatch=1"]
+    assert "leave out" in succeed(tmp_path, *args, "--timeout=250ms").stderr
+    assert "leave out" not in succeed(tmp_path, *args, "--timeout=350ms").stderr
+
+
+def test_it_runs_under_valgrind_as_test_py_can_ask(tmp_path: Path) -> None:
+    done = succeed(tmp_path, "--quiet", LLM_SIM, "--policy=chunked", "--numRequests=3",
+                   program="valgrind")
+    assert "==" not in done.stderr
+    assert summary(tmp_path / "results/chunked")["completed"] == 3
+
+
 def test_a_trace_that_names_its_clients_needs_no_flag(tmp_path: Path) -> None:
     (tmp_path / "t.csv").write_text("arrival_s,prompt_tokens,output_tokens,client\n0,1,1,19\n")
     succeed(tmp_path, "--trace=t.csv", "--policy=static")

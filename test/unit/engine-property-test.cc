@@ -394,12 +394,16 @@ TEST_P(EngineProperty, FastPathEqualsPlainPath)
 {
     ForEachCase([](const RandomCase& test) {
         const auto plain = Witness(test, false).lines;
-        const auto fast = Witness(test, true).lines;
-        for (size_t i = 0; i < std::min(plain.size(), fast.size()); ++i)
+        for (const char* queue : {"ns3::LlmEventQueue", "ns3::MapScheduler"})
         {
-            ASSERT_EQ(fast[i], plain[i]) << "line " << i;
+            Simulator::SetScheduler(ObjectFactory(queue));
+            const auto fast = Witness(test, true).lines;
+            for (size_t i = 0; i < std::min(plain.size(), fast.size()); ++i)
+            {
+                ASSERT_EQ(fast[i], plain[i]) << queue << ", line " << i;
+            }
+            EXPECT_EQ(fast.size(), plain.size()) << queue;
         }
-        EXPECT_EQ(fast.size(), plain.size());
     });
 }
 
