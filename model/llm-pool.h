@@ -66,9 +66,10 @@ struct PoolAllocator
 
     static boost::pool<>& GetPool()
     {
-        // Never destroyed: a script's static objects may outlive it.
+        // Never destroyed: a script's static objects may outlive it. It grows by one object at a
+        // time, so those of one request lie together, which a long queue shows.
         // NOLINTNEXTLINE(bugprone-sizeof-expression)
-        static auto* pool = new boost::pool<>(sizeof(T), 32, 1024);
+        static auto* pool = new boost::pool<>(sizeof(T), 1, 1);
         return *pool;
     }
 };

@@ -8,11 +8,11 @@
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"
 
+#include <boost/unordered_map.hpp>
 #include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
-#include <unordered_map>
 
 namespace ns3::llm
 {
@@ -86,11 +86,12 @@ class OutcomeJoiner
     void Release(uint64_t uid);
 
     AttemptSink m_sink;
-    std::unordered_map<uint64_t,
-                       Entry,
-                       std::hash<uint64_t>,
-                       std::equal_to<>,
-                       PoolAllocator<std::pair<const uint64_t, Entry>>>
+    /// A look-up in the standard map reads other entries too, which in a long queue are cold.
+    boost::unordered_map<uint64_t,
+                         Entry,
+                         std::hash<uint64_t>,
+                         std::equal_to<>,
+                         PoolAllocator<std::pair<const uint64_t, Entry>>>
         m_entries;
     Waiting m_atServer;
     Waiting m_unclaimed;
