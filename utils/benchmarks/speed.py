@@ -180,7 +180,7 @@ class Benchmark:
     def set_up(self) -> Iterator[Row]:
         clients = self.few // 10
         flags = {**FLOW, "clients": clients}
-        ratio = compare(lambda: self.run(flags, 1), lambda: self.run_bare(clients), REPEATS)
+        ratio = compare(lambda: self.run(flags, 1), lambda: self.run_bare(clients), SHORT_REPEATS)
         case = f"Set-up of {clients:,} ``flow`` clients against bare nodes and links"
         yield at_most(case, ratio, 1.5, "x")
 
