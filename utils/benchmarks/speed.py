@@ -40,7 +40,7 @@ def at_most(case: str, value: float, limit: float, unit: str, detail: str = "") 
 class Cost(Usage):
     """Medians over the repeats of a run."""
 
-    events: float
+    event_seconds: float
 
 
 def compare(ours: Callable[[], Usage], yardstick: Callable[[], Usage], repeats: int) -> float:
@@ -90,11 +90,12 @@ class Benchmark:
             events.append(self.time_parts("EmptyEvent", 1)[EVENT])
         seconds = statistics.median(run.seconds for run in runs)
         megabytes = statistics.median(run.megabytes for run in runs)
-        return Cost(seconds, megabytes, seconds / statistics.median(events))
+        return Cost(seconds, megabytes, statistics.median(events))
 
     def cost(self, case: str, cost: Cost, limit: float) -> Row:
-        speed = f"{self.many / cost.seconds:,.0f} requests/s"
-        return at_most(case, cost.events / self.many, limit, " E", speed)
+        seconds = cost.seconds / self.many
+        detail = f"{seconds * 1e6:.1f} µs, E {cost.event_seconds * 1e9:.0f} ns"
+        return at_most(case, seconds / cost.event_seconds, limit, " E", detail)
 
     def measure_growth(self, flags: Flags) -> float:
         return compare(
@@ -189,18 +190,16 @@ class Benchmark:
         cost = self.measure(flags)
         ratio = cost.seconds / self.flow_many.seconds
         case = "A request under ``flow``, 64 servers against one"
-        yield at_most(case, ratio, 3, "x", f"{cost.events / self.many:,.0f} E")
+        yield at_most(case, ratio, 3, "x", f"{cost.seconds / self.many * 1e6:.1f} µs")
 
-    def describe_method(self, event: float) -> str:
+    def describe_method(self) -> str:
         cache = (self.build / "CMakeCache.txt").read_text()
         build_type = re.findall(r"CMAKE_BUILD_TYPE:\w+=(.*)", cache)[0]
         cpu_info = Path("/proc/cpuinfo")
         processors = cpu_info.read_text() if cpu_info.exists() else ""
         models = re.findall(r"model name\s*: (.*)", processors)
-        return (
-            f"Measured on {models[0] if models else platform.machine()} with a {build_type} build,"
-            f" where E was {event * 1e9:.0f} ns.\n"
-        )
+        processor = models[0] if models else platform.machine()
+        return f"Measured on {processor} with a {build_type} build.\n"
 
 
 def main() -> None:
@@ -233,14 +232,14 @@ def main() -> None:
         [name, f"{seconds * 1e9:,.0f}", f"{seconds / times[EVENT]:,.1f}"]
         for name, seconds in times.items()
     ]
-    sections = [bench.describe_method(times[EVENT]), format_table([["Parts", "ns", "E"], *parts])]
+    sections = [bench.describe_method(), format_table([["Parts", "ns", "E"], *parts])]
     if len(rows) > 1:
         sections.insert(1, format_table(rows))
     text = "\n".join(sections)
     print(text, end="")
     target = args.out or (None if args.quick or args.only else DOC / "performance.inc")
     if target:
-        target.write_text(".. Written by utils/benchmark.\n\n" + text)
+        target.write_text(".. Written by utils/benchmark.\n\n" + text, encoding="utf-8")
 
 
 if __name__ == "__main__":
