@@ -12,7 +12,6 @@
 #include "ns3/simulation-singleton.h"
 #include "ns3/simulator-impl.h"
 #include "ns3/simulator.h"
-#include "ns3/uinteger.h"
 
 #include <algorithm>
 #include <vector>
@@ -86,14 +85,15 @@ LlmClientHelper::Install(const NodeContainer& nodes, Ptr<LlmWorkload> workload) 
     const uint32_t firstId = installed.clients;
     installed.clients += nodes.GetN();
 
+    const auto model = m_client.Create<LlmClient>();
     ApplicationContainer applications;
     std::vector<Ptr<LlmClient>> clients(nodes.GetN());
     for (uint32_t i = 0; i < nodes.GetN(); ++i)
     {
         if (IsOnThisRank(*nodes.Get(i)))
         {
-            clients[i] = m_client.Create<LlmClient>();
-            clients[i]->SetAttribute("ClientId", UintegerValue(firstId + i));
+            clients[i] = Ptr<LlmClient>(new LlmClient(*model), false);
+            clients[i]->m_clientId = firstId + i;
             nodes.Get(i)->AddApplication(clients[i]);
             applications.Add(clients[i]);
         }

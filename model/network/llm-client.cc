@@ -266,6 +266,8 @@ LlmClient::GetTypeId()
 
 LlmClient::LlmClient() = default;
 
+LlmClient::LlmClient(const LlmClient& model) = default;
+
 LlmClient::~LlmClient() = default;
 
 void
@@ -352,7 +354,7 @@ LlmClient::GetPool()
         {
             throw LlmError("ns3::LlmClient::Remote is not set");
         }
-        m_endpoint = std::make_unique<llm::Endpoint>(GetNode());
+        m_endpoint = std::make_shared<llm::Endpoint>(GetNode());
         m_pool = &m_endpoint->GetPool(llm::FindType(LlmTransport::GetTypeId(), m_transport),
                                       m_remote,
                                       {m_keepAlive, m_connectTimeout, m_tlsRoundTrips});

@@ -66,6 +66,13 @@ class LlmClient : public Application
 
   private:
     class Attempt;
+    friend class LlmClientHelper;
+
+    /**
+     * Far cheaper than setting each attribute, for which ns-3 goes through text.
+     * @param model a client that has never been installed
+     */
+    LlmClient(const LlmClient& model);
 
     void StartApplication() override;
     void StopApplication() override;
@@ -113,7 +120,7 @@ class LlmClient : public Application
     Time m_activeFrom;                         //!< The start time, on the simulator's clock
     bool m_stopped{false};                     //!< Whether it sends no more
     uint64_t m_nextUid{0};                     //!< Of the next attempt
-    std::unique_ptr<llm::Endpoint> m_endpoint; //!< Owns the connections
+    std::shared_ptr<llm::Endpoint> m_endpoint; //!< Owns the connections
     llm::ConnectionPool* m_pool{nullptr};      //!< Those to the server
     std::list<Ptr<Attempt>> m_attempts;        //!< Open attempts, and retries that wait
     Ptr<UniformRandomVariable> m_jitter;       //!< Spreads retries; costly, so made late

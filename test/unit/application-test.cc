@@ -311,3 +311,33 @@ TEST_F(ListenerTest, ListeningToEveryTokenChangesNoResult)
         ASSERT_EQ(Run(seed, false), Run(seed, true));
     }
 }
+
+TEST_F(ApplicationTest, InstalledClientsShareSettingsAndNothingElse)
+{
+    LlmClientHelper helper(AddServer());
+    helper.SetAttribute("MaxRetries", UintegerValue(7));
+    helper.SetAttribute("StopTime", TimeValue(Seconds(9)));
+    NodeContainer nodes;
+    nodes.Create(3);
+    const auto clients = helper.Install(nodes);
+    Recorder sent;
+    clients.Get(0)->TraceConnectWithoutContext("Sent", MakeCallback(&Recorder::OnStage, &sent));
+    clients.Get(0)->SetAttribute("MaxRetries", UintegerValue(1));
+
+    for (uint32_t i = 0; i < nodes.GetN(); ++i)
+    {
+        const auto client = DynamicCast<LlmClient>(clients.Get(i));
+        UintegerValue retries;
+        TimeValue stop;
+        client->GetAttribute("MaxRetries", retries);
+        client->GetAttribute("StopTime", stop);
+        EXPECT_EQ(retries.Get(), i == 0 ? 1U : 7U);
+        EXPECT_EQ(stop.Get(), Seconds(9));
+        EXPECT_EQ(client->GetClientId(), i);
+        EXPECT_EQ(client->GetNode(), nodes.Get(i));
+        SendAt(client, 5 + i, 100, 3);
+    }
+    Simulator::Run();
+
+    EXPECT_EQ(sent.times, Times{5});
+}
