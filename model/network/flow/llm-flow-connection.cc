@@ -196,7 +196,7 @@ ConnectFlow(std::shared_ptr<const FlowDestination> destination)
         return Create<Circuit>(std::move(destination))->Connect();
     }
     auto connection = Create<FlowConnection>();
-    Simulator::ScheduleNow([connection] { connection->OnClosed("no route"); });
+    Simulator::ScheduleNow(&FlowConnection::OnClosed, connection, "no route");
     return connection;
 }
 
