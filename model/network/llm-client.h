@@ -69,7 +69,8 @@ class LlmClient : public Application
     friend class LlmClientHelper;
 
     /**
-     * Far cheaper than setting each attribute, for which ns-3 goes through text.
+     * Far cheaper than setting each attribute, for which ns-3 goes through text. It is closed to
+     * CopyObject, since the copy of a client in use would share its connections.
      * @param model a client that has never been installed
      */
     LlmClient(const LlmClient& model);
@@ -120,7 +121,7 @@ class LlmClient : public Application
     Time m_activeFrom;                         //!< The start time, on the simulator's clock
     bool m_stopped{false};                     //!< Whether it sends no more
     uint64_t m_nextUid{0};                     //!< Of the next attempt
-    std::shared_ptr<llm::Endpoint> m_endpoint; //!< Owns the connections
+    std::shared_ptr<llm::Endpoint> m_endpoint; //!< Owns the connections; unique_ptr cannot copy
     llm::ConnectionPool* m_pool{nullptr};      //!< Those to the server
     std::list<Ptr<Attempt>> m_attempts;        //!< Open attempts, and retries that wait
     Ptr<UniformRandomVariable> m_jitter;       //!< Spreads retries; costly, so made late
