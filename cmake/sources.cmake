@@ -6,10 +6,10 @@ file(GLOB_RECURSE llm_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_
 file(GLOB llm_test_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      test/*-test-suite.cc)
 
-# Tells model/llm-version.cc what it is built from.
+# Tells model/common/llm-version.cc what it is built from.
 function(llm_stamp_versions ns3_version)
   set_source_files_properties(
-    model/llm-version.cc PROPERTIES COMPILE_DEFINITIONS
+    model/common/llm-version.cc PROPERTIES COMPILE_DEFINITIONS
     "LLM_SERVING_VERSION=\"${llm_version}\";LLM_NS3_VERSION=\"${ns3_version}\"")
 endfunction()
 
@@ -27,13 +27,13 @@ set(llm_headers
     model/engine/llm-queue-order.h
     model/engine/llm-scheduler.h
     model/engine/llm-sequence.h
-    model/llm-error.h
-    model/llm-outcome.h
-    model/llm-request.h
-    model/network/llm-client.h
-    model/network/llm-router.h
-    model/network/llm-routing.h
-    model/network/llm-server.h
+    model/common/llm-error.h
+    model/common/llm-outcome.h
+    model/common/llm-request.h
+    model/apps/llm-client.h
+    model/apps/llm-router.h
+    model/apps/llm-routing.h
+    model/apps/llm-server.h
     model/stats/llm-summary.h
     model/workload/llm-paced-workload.h
     model/workload/llm-synthetic-workload.h

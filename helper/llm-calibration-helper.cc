@@ -3,8 +3,8 @@
 #include "llm-calibration-helper.h"
 
 #include "../model/engine/cost/llm-calibration.h"
-#include "../model/stats/llm-output-file.h"
-#include "calibration/llm-replay.h"
+#include "../model/io/llm-output-file.h"
+#include "experiment/calibration/llm-replay.h"
 
 #include "ns3/llm-error.h"
 

@@ -2,7 +2,7 @@
 
 #include "llm-client-helper.h"
 
-#include "llm-dispatcher.h"
+#include "../model/apps/llm-dispatcher.h"
 
 #include "ns3/llm-client.h"
 #include "ns3/llm-error.h"

@@ -2,12 +2,12 @@
 
 #include "llm-experiment-helper.h"
 
-#include "experiment/llm-comparison.h"
-#include "experiment/llm-help.h"
-#include "experiment/llm-plan.h"
-#include "experiment/llm-process-pool.h"
-#include "experiment/llm-script.h"
-#include "experiment/llm-sweep.h"
+#include "experiment/cli/llm-help.h"
+#include "experiment/cli/llm-plan.h"
+#include "experiment/cli/llm-script.h"
+#include "experiment/run/llm-comparison.h"
+#include "experiment/run/llm-process-pool.h"
+#include "experiment/run/llm-sweep.h"
 
 #include "ns3/llm-error.h"
 

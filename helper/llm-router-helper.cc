@@ -2,7 +2,7 @@
 
 #include "llm-router-helper.h"
 
-#include "../model/llm-type-names.h"
+#include "../model/common/llm-type-names.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/llm-router.h"

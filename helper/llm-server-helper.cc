@@ -2,8 +2,8 @@
 
 #include "llm-server-helper.h"
 
+#include "../model/common/llm-type-names.h"
 #include "../model/engine/llm-kv-cache.h"
-#include "../model/llm-type-names.h"
 
 #include "ns3/llm-queue-order.h"
 #include "ns3/llm-scheduler.h"

@@ -2,8 +2,8 @@
 
 #include "llm-topology-helper.h"
 
-#include "../model/llm-text.h"
-#include "../model/network/llm-outage-error-model.h"
+#include "../model/io/llm-text.h"
+#include "../model/transport/llm-outage-error-model.h"
 #include "llm-link-builder.h"
 
 #include "ns3/boolean.h"

@@ -2,7 +2,7 @@
 
 #include "llm-engine.h"
 
-#include "../llm-type-names.h"
+#include "../common/llm-type-names.h"
 #include "cost/llm-default-cost-model.h"
 #include "llm-step-loop.h"
 

@@ -2,7 +2,7 @@
 
 #include "llm-instant.h"
 
-#include "../llm-event-queue.h"
+#include "../common/llm-event-queue.h"
 
 #include "ns3/make-event.h"
 #include "ns3/simulation-singleton.h"

@@ -3,8 +3,8 @@
 #ifndef LLM_JOB_H
 #define LLM_JOB_H
 
-#include "../llm-pool.h"
-#include "../llm-token-times.h"
+#include "../common/llm-pool.h"
+#include "../common/llm-token-times.h"
 #include "llm-kv-cache.h"
 
 #include "ns3/llm-outcome.h"

@@ -2,7 +2,7 @@
 
 #include "llm-kv-cache.h"
 
-#include "../llm-hash.h"
+#include "../common/llm-hash.h"
 
 #include "ns3/boolean.h"
 #include "ns3/llm-error.h"

@@ -2,8 +2,8 @@
 
 #include "llm-step-loop.h"
 
-#include "../llm-events.h"
-#include "../llm-reasons.h"
+#include "../common/llm-events.h"
+#include "../common/llm-reasons.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/make-event.h"

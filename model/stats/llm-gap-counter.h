@@ -3,7 +3,7 @@
 #ifndef LLM_GAP_COUNTER_H
 #define LLM_GAP_COUNTER_H
 
-#include "../llm-token-times.h"
+#include "../common/llm-token-times.h"
 #include "llm-gap-histogram.h"
 
 #include <array>

@@ -2,7 +2,7 @@
 
 #include "llm-load-sampler.h"
 
-#include "../llm-events.h"
+#include "../common/llm-events.h"
 
 #include "ns3/simulator.h"
 

@@ -3,7 +3,7 @@
 #ifndef LLM_OUTCOME_JOINER_H
 #define LLM_OUTCOME_JOINER_H
 
-#include "../llm-pool.h"
+#include "../common/llm-pool.h"
 
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"

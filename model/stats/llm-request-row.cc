@@ -2,7 +2,7 @@
 
 #include "llm-request-row.h"
 
-#include "llm-csv-row.h"
+#include "../io/llm-csv-row.h"
 
 namespace ns3::llm
 {

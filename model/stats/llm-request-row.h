@@ -3,7 +3,7 @@
 #ifndef LLM_REQUEST_ROW_H
 #define LLM_REQUEST_ROW_H
 
-#include "llm-output-file.h"
+#include "../io/llm-output-file.h"
 
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"

@@ -3,7 +3,7 @@
 #ifndef LLM_RESULT_FOLDER_H
 #define LLM_RESULT_FOLDER_H
 
-#include "llm-output-file.h"
+#include "../io/llm-output-file.h"
 
 #include <filesystem>
 #include <map>

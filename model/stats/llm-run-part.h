@@ -3,8 +3,8 @@
 #ifndef LLM_RUN_PART_H
 #define LLM_RUN_PART_H
 
+#include "../io/llm-output-file.h"
 #include "llm-outcome-joiner.h"
-#include "llm-output-file.h"
 #include "llm-run-totals.h"
 
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 #include "llm-run-results.h"
 
-#include "llm-csv-row.h"
+#include "../io/llm-csv-row.h"
 #include "llm-request-row.h"
 
 #include "ns3/llm-error.h"

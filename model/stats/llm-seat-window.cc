@@ -2,9 +2,9 @@
 
 #include "llm-seat-window.h"
 
-#include "../llm-events.h"
-#include "../llm-token-times.h"
-#include "llm-csv-row.h"
+#include "../common/llm-events.h"
+#include "../common/llm-token-times.h"
+#include "../io/llm-csv-row.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/simulator.h"

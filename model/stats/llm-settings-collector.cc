@@ -2,9 +2,9 @@
 
 #include "llm-settings-collector.h"
 
-#include "../llm-version.h"
-#include "../network/tcp/llm-tcp-settings.h"
-#include "llm-csv-row.h"
+#include "../common/llm-version.h"
+#include "../io/llm-csv-row.h"
+#include "../transport/tcp/llm-tcp-settings.h"
 
 #include "ns3/address.h"
 #include "ns3/boolean.h"

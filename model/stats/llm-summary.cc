@@ -2,8 +2,8 @@
 
 #include "llm-summary.h"
 
-#include "../llm-text.h"
-#include "llm-csv-row.h"
+#include "../io/llm-csv-row.h"
+#include "../io/llm-text.h"
 
 #include "ns3/llm-error.h"
 

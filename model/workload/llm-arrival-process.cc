@@ -2,7 +2,7 @@
 
 #include "llm-arrival-process.h"
 
-#include "../llm-text.h"
+#include "../io/llm-text.h"
 #include "llm-streams.h"
 
 #include "ns3/llm-error.h"

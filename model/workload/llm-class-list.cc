@@ -2,7 +2,7 @@
 
 #include "llm-class-list.h"
 
-#include "../llm-text.h"
+#include "../io/llm-text.h"
 #include "llm-streams.h"
 
 #include "ns3/llm-error.h"

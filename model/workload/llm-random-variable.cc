@@ -2,7 +2,7 @@
 
 #include "llm-random-variable.h"
 
-#include "../llm-text.h"
+#include "../io/llm-text.h"
 #include "llm-conversation.h"
 #include "llm-setting.h"
 

@@ -2,7 +2,7 @@
 
 #include "llm-setting.h"
 
-#include "../llm-text.h"
+#include "../io/llm-text.h"
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>

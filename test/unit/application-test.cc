@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/llm-token-times.h"
+#include "model/common/llm-token-times.h"
 #include "service-fixture.h"
 
 #include <random>

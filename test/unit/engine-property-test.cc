@@ -4,7 +4,7 @@
 
 #include "llm-naive-vllm.h"
 #include "llm-random-case.h"
-#include "model/llm-token-times.h"
+#include "model/common/llm-token-times.h"
 
 #include "ns3/boolean.h"
 #include "ns3/llm-client-helper.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/llm-event-queue.h"
+#include "model/common/llm-event-queue.h"
 #include "test/llm-engine-bench.h"
 
 #include "ns3/map-scheduler.h"

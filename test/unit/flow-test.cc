@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "leak-allowance.h"
-#include "model/network/llm-transport.h"
+#include "model/transport/llm-transport.h"
 
 #include "ns3/core-module.h"
 #include "ns3/internet-module.h"

@@ -3,7 +3,7 @@
 #ifndef LLM_RANDOM_CASE_H
 #define LLM_RANDOM_CASE_H
 
-#include "model/llm-hash.h"
+#include "model/common/llm-hash.h"
 #include "test/llm-engine-bench.h"
 
 #include <random>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/network/llm-transport.h"
-#include "model/network/llm-wire.h"
-#include "model/network/tcp/llm-tcp-settings.h"
+#include "model/transport/llm-transport.h"
+#include "model/transport/llm-wire.h"
+#include "model/transport/tcp/llm-tcp-settings.h"
 
 #include "ns3/boolean.h"
 #include "ns3/config.h"

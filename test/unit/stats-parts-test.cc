@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/stats/llm-csv-row.h"
+#include "model/io/llm-csv-row.h"
 #include "model/stats/llm-distribution.h"
 #include "model/stats/llm-gap-counter.h"
 #include "model/stats/llm-outcome-joiner.h"

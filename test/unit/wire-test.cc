@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/network/llm-wire.h"
-#include "model/network/udp/llm-udp-datagram.h"
+#include "model/transport/llm-wire.h"
+#include "model/transport/udp/llm-udp-datagram.h"
 
 #include "ns3/inet-socket-address.h"
 #include "ns3/inet6-socket-address.h"

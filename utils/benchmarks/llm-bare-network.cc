@@ -4,8 +4,8 @@
 // applications. Usage: llm-bare-network CLIENTS [REQUESTS_CSV STEP]
 // With a run's requests.csv, plain sockets send the same segments, the tokens once a STEP.
 
-#include "model/llm-text.h"
-#include "model/network/tcp/llm-tcp-settings.h"
+#include "model/io/llm-text.h"
+#include "model/transport/tcp/llm-tcp-settings.h"
 
 #include "ns3/core-module.h"
 #include "ns3/inet-socket-address.h"

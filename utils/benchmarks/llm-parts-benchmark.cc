@@ -2,8 +2,8 @@
 
 // The cost of the module's parts, each on its own, and of the empty event that is their unit.
 
-#include "model/network/llm-transport.h"
-#include "model/network/llm-wire.h"
+#include "model/transport/llm-transport.h"
+#include "model/transport/llm-wire.h"
 
 #include "ns3/core-module.h"
 #include "ns3/inet-socket-address.h"

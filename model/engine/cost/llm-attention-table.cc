@@ -2,7 +2,7 @@
 
 #include "llm-attention-table.h"
 
-#include "llm-table-file.h"
+#include "../../io/llm-table-file.h"
 
 #include "ns3/llm-error.h"
 

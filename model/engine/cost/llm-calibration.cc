@@ -2,7 +2,7 @@
 
 #include "llm-calibration.h"
 
-#include "llm-json-file.h"
+#include "../../io/llm-json-file.h"
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>

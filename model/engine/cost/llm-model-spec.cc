@@ -2,7 +2,7 @@
 
 #include "llm-model-spec.h"
 
-#include "llm-json-file.h"
+#include "../../io/llm-json-file.h"
 #include "llm-preset-names.h"
 
 #include "ns3/llm-error.h"

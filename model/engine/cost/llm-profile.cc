@@ -2,9 +2,9 @@
 
 #include "llm-profile.h"
 
-#include "llm-json-file.h"
+#include "../../io/llm-json-file.h"
+#include "../../io/llm-table-file.h"
 #include "llm-preset-names.h"
-#include "llm-table-file.h"
 
 #include "ns3/llm-error.h"
 

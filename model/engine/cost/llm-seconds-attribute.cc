@@ -2,7 +2,7 @@
 
 #include "llm-seconds-attribute.h"
 
-#include "../../llm-text.h"
+#include "../../io/llm-text.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/nstime.h"

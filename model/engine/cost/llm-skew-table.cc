@@ -2,8 +2,8 @@
 
 #include "llm-skew-table.h"
 
+#include "../../io/llm-table-file.h"
 #include "llm-grid.h"
-#include "llm-table-file.h"
 
 #include "ns3/llm-error.h"
 

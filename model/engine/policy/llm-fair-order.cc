@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "../../llm-text.h"
+#include "../../io/llm-text.h"
 
 #include "ns3/double.h"
 #include "ns3/llm-error.h"

@@ -2,7 +2,7 @@
 
 #include "llm-export-header.h"
 
-#include "../../llm-text.h"
+#include "../../io/llm-text.h"
 #include "../llm-workload-export.h"
 #include "llm-block-ids.h"
 

@@ -3,8 +3,8 @@
 #ifndef LLM_EXPORT_HEADER_H
 #define LLM_EXPORT_HEADER_H
 
+#include "../../io/llm-record-reader.h"
 #include "../llm-conversation.h"
-#include "llm-record-reader.h"
 
 #include <cstdint>
 #include <optional>

@@ -3,9 +3,9 @@
 #ifndef LLM_FIELD_READER_H
 #define LLM_FIELD_READER_H
 
+#include "../../io/llm-number-reader.h"
+#include "../../io/llm-record-reader.h"
 #include "llm-date-reader.h"
-#include "llm-number-reader.h"
-#include "llm-record-reader.h"
 #include "llm-trace-layout.h"
 
 #include <array>

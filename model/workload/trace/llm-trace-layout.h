@@ -3,7 +3,7 @@
 #ifndef LLM_TRACE_LAYOUT_H
 #define LLM_TRACE_LAYOUT_H
 
-#include "llm-record-reader.h"
+#include "../../io/llm-record-reader.h"
 #include "llm-trace-options.h"
 
 #include <array>

@@ -2,7 +2,7 @@
 
 #include "llm-trace-options.h"
 
-#include "../../llm-text.h"
+#include "../../io/llm-text.h"
 
 #include "ns3/llm-error.h"
 

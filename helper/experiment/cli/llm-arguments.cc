@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-arguments.h"
+
+#include "../../../model/io/llm-text.h"
+#include "llm-config-file.h"
+
+#include "ns3/boolean.h"
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+/// Gathers settings from their several sources.
+class WishReader
+{
+  public:
+    explicit WishReader(const Script& script)
+        : m_script(script),
+          m_wishes{Settings(script.flags), {}}
+    {
+    }
+
+    void ReadArgument(const Argument& argument);
+    void ReadEnvironment(const std::string& variable);
+    void ReadConfigStore();
+    Wishes Finish();
+
+  private:
+    void Add(const std::string& name,
+             const std::optional<std::string>& value,
+             const std::string& origin);
+    void AddConfigStoreAttribute(const std::string& name,
+                                 const std::string& value,
+                                 const std::string& origin);
+    void AddSweep(const std::string& text);
+    bool IsNoChange(const ConfigEntry& entry) const;
+
+    const Script& m_script;
+    Wishes m_wishes;
+    bool m_loadsConfigStore{false};
+    std::optional<std::string> m_configStoreFile;
+};
+
+const std::string CONFIG_STORE = "ns3::ConfigStore::";
+
+void
+WishReader::ReadArgument(const Argument& argument)
+{
+    if (argument.name == "sweep")
+    {
+        AddSweep(argument.value.value_or(""));
+    }
+    else
+    {
+        Add(argument.name, argument.value, "--" + argument.name);
+    }
+}
+
+void
+WishReader::ReadEnvironment(const std::string& variable)
+{
+    const char* text = std::getenv(variable.c_str());
+    for (const auto& item : Split(text != nullptr ? text : "", ';'))
+    {
+        const auto equals = item.find('=');
+        const auto name = item.substr(0, equals);
+        if (equals != std::string::npos)
+        {
+            Add(name, item.substr(equals + 1), name + " in " + variable);
+        }
+        else if (!item.empty())
+        {
+            throw LlmError(variable + ": '" + item + "' is not of the form name=value");
+        }
+    }
+}
+
+void
+WishReader::ReadConfigStore()
+{
+    if (m_loadsConfigStore != m_configStoreFile.has_value())
+    {
+        throw LlmError(CONFIG_STORE + "Filename and " + CONFIG_STORE +
+                       "Mode=Load need each other; --config=FILE stands for both");
+    }
+    if (m_configStoreFile)
+    {
+        Add("config", m_configStoreFile, CONFIG_STORE + "Filename");
+    }
+    const auto path = m_wishes.settings.GetText("config");
+    if (path.empty())
+    {
+        return;
+    }
+    const auto entries = ReadConfigFile(path);
+    // A file that ConfigStore saved lists every default, so only its changes are wishes.
+    const bool saved = std::any_of(entries.begin(), entries.end(), [](const auto& entry) {
+        return entry.name == "ns3::RandomVariableStream::Antithetic";
+    });
+    for (const auto& entry : entries)
+    {
+        if (entry.name.rfind(CONFIG_STORE, 0) != 0 && !(saved && IsNoChange(entry)))
+        {
+            Add(entry.name, entry.value, entry.place + ": " + entry.name);
+        }
+    }
+}
+
+bool
+WishReader::IsNoChange(const ConfigEntry& entry) const
+{
+    const Settings builtIn(m_script.flags);
+    if (FindAttribute(entry.name) || FindGlobal(entry.name) != nullptr)
+    {
+        return builtIn.GetText(entry.name) == entry.value;
+    }
+    if (entry.name.rfind('/', 0) == 0)
+    {
+        LlmWarn("the saved ConfigStore file describes another program's objects; its 'value' lines "
+                "are left out");
+        return true;
+    }
+    if (entry.name.rfind("ns3::Llm", 0) == 0)
+    {
+        return false;
+    }
+    LlmWarn("the saved ConfigStore file has defaults that this program lacks; they are left out");
+    return true;
+}
+
+Wishes
+WishReader::Finish()
+{
+    auto& settings = m_wishes.settings;
+    if (const auto* scheduler = settings.Find(attributes::SCHEDULER))
+    {
+        const auto& text = scheduler->parsed.text;
+        Add("policy", text.substr(0, text.find('[')), scheduler->origin);
+    }
+    for (const auto& [name, text] : m_script.defaults)
+    {
+        settings.AddDefault(name, text);
+    }
+    if (const auto policy = FindAttribute(attributes::SCHEDULER_TYPE); !policy->IsUntouched())
+    {
+        settings.AddDefault("policy", policy->GetDefaultText());
+    }
+
+    std::set<std::string> swept;
+    for (const auto& axis : m_wishes.axes)
+    {
+        const auto& key = axis.values.front().target.key;
+        if (const auto* fixed = settings.FindGiven(key))
+        {
+            throw LlmError(axis.name + " is swept, so " + fixed->origin + " cannot be given too");
+        }
+        if (!swept.insert(key).second)
+        {
+            throw LlmError(axis.name + " is swept twice");
+        }
+    }
+    return m_wishes;
+}
+
+void
+WishReader::Add(const std::string& name,
+                const std::optional<std::string>& value,
+                const std::string& origin)
+{
+    if (name.rfind(CONFIG_STORE, 0) == 0)
+    {
+        AddConfigStoreAttribute(name.substr(CONFIG_STORE.size()), value.value_or(""), origin);
+        return;
+    }
+    const auto target = FindTarget(name, m_script.flags, origin);
+    if (!value && !Holds<BooleanValue>(target.checker))
+    {
+        throw LlmError(origin + " needs a value, as in " + origin + "=VALUE");
+    }
+    m_wishes.settings.Add(MakeSetting(target, value.value_or("true"), origin));
+}
+
+void
+WishReader::AddConfigStoreAttribute(const std::string& name,
+                                    const std::string& value,
+                                    const std::string& origin)
+{
+    if (name == "Filename" && !m_configStoreFile)
+    {
+        m_configStoreFile = value;
+    }
+    else if (name == "Mode" && value == "Load")
+    {
+        m_loadsConfigStore = true;
+    }
+    else if (name != "FileFormat" || (value != "RawText" && value != "Xml"))
+    {
+        throw LlmError(origin + ": '" + value +
+                       "' is not supported; one ConfigStore file can be loaded, and summary.json "
+                       "records the settings");
+    }
+}
+
+void
+WishReader::AddSweep(const std::string& text)
+{
+    size_t colon = text.find(':');
+    while (colon != std::string::npos && text.compare(colon, 2, "::") == 0)
+    {
+        colon = text.find(':', colon + 2);
+    }
+    if (colon == std::string::npos || Trim(text.substr(colon + 1)).empty())
+    {
+        throw LlmError("--sweep: '" + text + "' is not a name and values, such as rate:1,2,4");
+    }
+    SweepAxis axis{text.substr(0, colon), {}};
+    const auto list = text.substr(colon + 1);
+    const auto origin = "--sweep=" + axis.name;
+    const auto target = FindTarget(axis.name, m_script.flags, origin);
+    if (target.key == "policy")
+    {
+        Add("policy", list, origin);
+        m_wishes.sweepsPolicy = true;
+        return;
+    }
+    if (target.key == "RngRun" || target.Steers())
+    {
+        throw LlmError(origin + ": that cannot be swept" +
+                       (target.key == "RngRun" ? "; --runs makes replications" : ""));
+    }
+
+    const bool semicolons = list.find(';') != std::string::npos;
+    auto values = SplitOutsideBrackets(list, semicolons ? ';' : ',');
+    if (semicolons && values.back().empty())
+    {
+        values.pop_back();
+    }
+    std::set<std::string> seen;
+    for (const auto& value : values)
+    {
+        axis.values.push_back(MakeSetting(target, value, origin));
+        if (!seen.insert(axis.values.back().parsed.text).second)
+        {
+            throw LlmError(origin + ": '" + value + "' repeats an earlier value");
+        }
+    }
+    m_wishes.axes.push_back(axis);
+}
+
+} // namespace
+
+Argument
+Argument::Parse(const std::string& text)
+{
+    const auto start = text.find_first_not_of('-');
+    if (start == 0 || start > 2)
+    {
+        throw LlmError("'" + text + "' is not a flag; flags are written --name=value");
+    }
+    const auto equals = text.find('=');
+    if (equals == std::string::npos)
+    {
+        return {text.substr(start), std::nullopt};
+    }
+    return {text.substr(start, equals - start), text.substr(equals + 1)};
+}
+
+Wishes
+ReadWishes(const Script& script, const std::vector<Argument>& arguments)
+{
+    WishReader reader(script);
+    for (const auto& argument : arguments)
+    {
+        reader.ReadArgument(argument);
+    }
+    reader.ReadEnvironment(ATTRIBUTE_VARIABLE);
+    reader.ReadEnvironment(GLOBAL_VARIABLE);
+    reader.ReadConfigStore();
+    return reader.Finish();
+}
+
+} // namespace ns3::llm

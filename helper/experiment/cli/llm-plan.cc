@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-plan.h"
+
+#include "../../../model/common/llm-type-names.h"
+#include "../../../model/io/llm-text.h"
+#include "llm-arguments.h"
+#include "llm-setting-rules.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/llm-scheduler.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <limits>
+#include <set>
+#include <thread>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr size_t MAX_RUNS = 100'000;
+
+// A search over the 100 requests of a first look would say little about a lasting load.
+constexpr auto SEARCH_REQUESTS = "1000";
+
+uint32_t
+CountProcessors()
+{
+#ifdef __linux__
+    // A batch system may allow fewer than the machine has.
+    if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+    {
+        return CPU_COUNT(&allowed);
+    }
+#endif
+    return std::max(1U, std::thread::hardware_concurrency());
+}
+
+std::vector<std::string>
+ReadPolicies(const Settings& settings)
+{
+    auto policies = Split(settings.GetText("policy"), ',');
+    std::set<TypeId> types;
+    for (const auto& policy : policies)
+    {
+        if (!types.insert(FindType(LlmScheduler::GetTypeId(), policy)).second)
+        {
+            throw LlmError("--policy: '" + policy + "' repeats an earlier policy");
+        }
+    }
+    return policies;
+}
+
+std::vector<Plan::Point>
+Combine(const Wishes& wishes, size_t runsAtEach)
+{
+    size_t runs = runsAtEach;
+    for (const auto& axis : wishes.axes)
+    {
+        runs = std::min(runs * axis.values.size(), MAX_RUNS + 1);
+    }
+    if (runs > MAX_RUNS)
+    {
+        throw LlmError("--sweep, --policy and --runs make more than " + std::to_string(MAX_RUNS) +
+                       " runs; split the experiment");
+    }
+    std::vector<Plan::Point> points{{{}, wishes.settings}};
+    for (const auto& axis : wishes.axes)
+    {
+        std::vector<Plan::Point> combined;
+        for (const auto& point : points)
+        {
+            for (const auto& value : axis.values)
+            {
+                combined.push_back(point);
+                combined.back().values.push_back(value.typed);
+                combined.back().settings.Add(value);
+            }
+        }
+        points = std::move(combined);
+    }
+    return points;
+}
+
+bool
+IsUntouched(const Settings& settings, const std::string& attribute)
+{
+    return settings.Find(attribute) == nullptr && FindAttribute(attribute)->IsUntouched();
+}
+
+void
+AdjustDefaults(Settings& settings, Plan::Kind kind)
+{
+    // The summary should not record lengths that a trace replaces.
+    for (const auto* length :
+         {"ns3::LlmSyntheticWorkload::PromptTokens", "ns3::LlmSyntheticWorkload::OutputTokens"})
+    {
+        if (settings.Find(attributes::TRACE) != nullptr && settings.FindGiven(length) == nullptr)
+        {
+            settings.Remove(length);
+        }
+    }
+    if (kind != Plan::Kind::COMPARISON && IsUntouched(settings, attributes::WINDOW_SIZE) &&
+        IsUntouched(settings, "ns3::LlmStats::WindowStart") &&
+        IsUntouched(settings, "ns3::LlmStats::WindowLength"))
+    {
+        settings.AddDefault(attributes::WINDOW_SIZE, "0");
+    }
+    if (kind == Plan::Kind::CAPACITY && IsUntouched(settings, attributes::NUM_REQUESTS) &&
+        IsUntouched(settings, attributes::DURATION) && IsUntouched(settings, attributes::TRACE))
+    {
+        settings.AddDefault(attributes::NUM_REQUESTS, SEARCH_REQUESTS);
+    }
+}
+
+void
+CheckSteering(const Plan& plan)
+{
+    std::vector<std::string> parts;
+    for (const std::string name : {"printCommands", "task", "merge"})
+    {
+        if (plan.common.Find(name) != nullptr && plan.common.GetText(name) != "false")
+        {
+            parts.push_back("--" + name);
+        }
+    }
+    if (parts.size() > 1)
+    {
+        throw LlmError(parts[0] + " and " + parts[1] + " exclude each other");
+    }
+    if (!parts.empty() && plan.kind == Plan::Kind::COMPARISON)
+    {
+        throw LlmError(parts[0] + " needs --sweep, --runs or --findCapacity");
+    }
+    if (plan.task && *plan.task >= plan.GetTaskCount())
+    {
+        throw LlmError("--task: the tasks are numbered from 0 to " +
+                       std::to_string(plan.GetTaskCount() - 1));
+    }
+    for (const std::string name : {"attainment", "capacityTolerance"})
+    {
+        if (plan.kind != Plan::Kind::CAPACITY && plan.common.FindGiven(name) != nullptr)
+        {
+            throw LlmError("--" + name + " needs --findCapacity");
+        }
+    }
+    if (plan.firstRun > std::numeric_limits<uint64_t>::max() - plan.runs)
+    {
+        throw LlmError("--RngRun is too large");
+    }
+}
+
+} // namespace
+
+Plan::Plan(const Script& script, const std::vector<std::string>& args)
+    : script(script),
+      args(args),
+      common(script.flags)
+{
+    std::vector<Argument> arguments;
+    for (auto arg = args.begin() + 1; arg != args.end(); ++arg)
+    {
+        arguments.push_back(Argument::Parse(*arg));
+    }
+    const auto wishes = ReadWishes(script, arguments);
+    common = wishes.settings;
+    policies = ReadPolicies(common);
+    firstRun = common.GetCount("RngRun");
+    runs = common.GetCount("runs");
+    jobs = common.Find("jobs") != nullptr ? common.GetCount("jobs") : CountProcessors();
+    if (common.Find("task") != nullptr)
+    {
+        task = common.GetCount("task");
+    }
+    for (const auto& axis : wishes.axes)
+    {
+        swept.push_back(axis.name);
+    }
+    if (common.IsOn("findCapacity"))
+    {
+        kind = Kind::CAPACITY;
+    }
+    else if (!swept.empty() || wishes.sweepsPolicy || runs > 1)
+    {
+        kind = Kind::SWEEP;
+    }
+
+    points = Combine(wishes, policies.size() * runs);
+    CheckSteering(*this);
+    for (auto& point : points)
+    {
+        CheckSettings(point.settings, *this);
+        AdjustDefaults(point.settings, kind);
+    }
+}
+
+size_t
+Plan::GetTaskCount() const
+{
+    return points.size() * policies.size() * (kind == Kind::CAPACITY ? 1 : runs);
+}
+
+std::string
+Plan::GetCommand() const
+{
+    std::string command;
+    for (const std::string variable : {ATTRIBUTE_VARIABLE, GLOBAL_VARIABLE})
+    {
+        if (const char* value = std::getenv(variable.c_str()))
+        {
+            command += variable + "=" + QuoteForShell(value) + " ";
+        }
+    }
+    const std::filesystem::path program = args.front();
+    command += QuoteForShell(program.has_parent_path() ? std::filesystem::absolute(program).string()
+                                                       : program.string());
+    for (auto arg = args.begin() + 1; arg != args.end(); ++arg)
+    {
+        const auto name = Argument::Parse(*arg).name;
+        if (name != "printCommands" && name != "task" && name != "merge")
+        {
+            command += " " + QuoteForShell(*arg);
+        }
+    }
+    return command;
+}
+
+ExperimentRecord
+StartRecord(const Plan& plan)
+{
+    ExperimentRecord record;
+    record.kind = plan.kind == Plan::Kind::COMPARISON ? "comparison" : "sweep";
+    if (plan.kind == Plan::Kind::CAPACITY)
+    {
+        record.kind = "capacity";
+        record.attainment = plan.common.GetNumber("attainment");
+    }
+    record.command = plan.GetCommand();
+    record.policies = plan.policies;
+    record.runs = plan.runs;
+    record.slo = plan.common.GetText(attributes::SLO);
+    for (size_t i = 0; i < plan.swept.size(); ++i)
+    {
+        ExperimentRecord::SweepAxis axis{plan.swept[i], plan.swept[i], {}};
+        std::set<std::string> seen;
+        for (const auto& point : plan.points)
+        {
+            if (seen.insert(point.values[i]).second)
+            {
+                axis.values.push_back(point.values[i]);
+            }
+        }
+        record.sweep.push_back(axis);
+    }
+    return record;
+}
+
+std::string
+QuoteForShell(const std::string& text)
+{
+    const auto isPlain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("-_=+:,./%@").find(c) != std::string::npos;
+    };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), isPlain))
+    {
+        return text;
+    }
+    return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_PLAN_H
+#define LLM_PLAN_H
+
+#include "../store/llm-records.h"
+#include "llm-script.h"
+#include "llm-settings.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ns3::llm
+{
+
+/// The runs that a command asks for.
+struct Plan
+{
+    enum class Kind
+    {
+        COMPARISON, ///< One run of each policy
+        SWEEP,      ///< Points, policies and replications
+        CAPACITY,   ///< A search at each point, for each policy
+    };
+
+    /// One combination of the swept values.
+    struct Point
+    {
+        std::vector<std::string> values; ///< As typed, in the order of `swept`
+        Settings settings;
+    };
+
+    /// Throws LlmError on bad or contradictory settings.
+    Plan(const Script& script, const std::vector<std::string>& args);
+
+    /// The tasks are the runs of a sweep, or the searches.
+    size_t GetTaskCount() const;
+
+    /// The command in the shell's quoting, without the flags that choose a part of the work.
+    std::string GetCommand() const;
+
+    const Script& script;
+    std::vector<std::string> args;
+    Settings common; ///< The settings that are not swept
+    Kind kind{Kind::COMPARISON};
+    std::vector<std::string> swept;
+    std::vector<Point> points; ///< One if nothing is swept
+    std::vector<std::string> policies;
+    uint64_t firstRun{1};
+    uint32_t runs{1};
+    uint32_t jobs{1};
+    std::optional<size_t> task;
+};
+
+/// The record of an experiment that has no results yet.
+ExperimentRecord StartRecord(const Plan& plan);
+
+/// The text as one word of a POSIX shell.
+std::string QuoteForShell(const std::string& text);
+
+} // namespace ns3::llm
+
+#endif // LLM_PLAN_H

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-simulation.h"
+
+#include "../../../model/common/llm-event-queue.h"
+#include "../../../model/common/llm-type-names.h"
+#include "../cli/llm-arguments.h"
+#include "../cli/llm-setting-rules.h"
+#include "llm-client-watchers.h"
+#include "llm-process-pool.h"
+#include "llm-standard-scenario.h"
+
+#include "ns3/config.h"
+#include "ns3/global-value.h"
+#include "ns3/llm-client-helper.h"
+#include "ns3/llm-client.h"
+#include "ns3/llm-error.h"
+#include "ns3/llm-router-helper.h"
+#include "ns3/llm-router.h"
+#include "ns3/llm-scheduler.h"
+#include "ns3/llm-server.h"
+#include "ns3/llm-stats-helper.h"
+#include "ns3/node-list.h"
+#include "ns3/simulator.h"
+#include "ns3/string.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+using News = ProcessPool::News;
+
+template <typename T>
+ApplicationContainer
+FindApplications()
+{
+    ApplicationContainer found;
+    for (auto node = NodeList::Begin(); node != NodeList::End(); ++node)
+    {
+        for (uint32_t i = 0; i < (*node)->GetNApplications(); ++i)
+        {
+            if (DynamicCast<T>((*node)->GetApplication(i)))
+            {
+                found.Add((*node)->GetApplication(i));
+            }
+        }
+    }
+    return found;
+}
+
+std::vector<Ptr<LlmEngine>>
+FindEngines()
+{
+    std::vector<Ptr<LlmEngine>> engines;
+    const auto servers = FindApplications<LlmServer>();
+    for (auto server = servers.Begin(); server != servers.End(); ++server)
+    {
+        engines.push_back(DynamicCast<LlmServer>(*server)->GetEngine());
+    }
+    return engines;
+}
+
+/// Keeps a column from bearing the name of a policy that did not make it.
+void
+CheckPolicy(const std::vector<Ptr<LlmEngine>>& engines, const std::string& policy)
+{
+    const auto type = FindType(LlmScheduler::GetTypeId(), policy);
+    for (const auto& engine : engines)
+    {
+        if (engine->GetScheduler()->GetInstanceTypeId() == type)
+        {
+            return;
+        }
+    }
+    throw LlmError(engines.empty() ? "the scenario has no LlmServer"
+                                   : "no server uses the policy " + policy +
+                                         "; leave the choice of scheduler to --policy");
+}
+
+void
+Describe(const Ptr<LlmWorkload>& workload, const std::vector<Ptr<LlmEngine>>& engines)
+{
+    if (const auto text = workload->GetDescription(); !text.empty())
+    {
+        ProcessPool::Tell(News::DESCRIPTION, "Workload:   " + text);
+    }
+    std::set<std::string> told;
+    for (const auto& engine : engines)
+    {
+        const auto load = engine->GetLoad();
+        const auto memory = load.kvCapacity > 0
+                                ? std::to_string(load.kvCapacity) + " tokens of KV memory"
+                                : "unlimited KV memory";
+        for (const auto& line : {"Engine:     " + std::to_string(load.seats) + " seats, " + memory,
+                                 "Cost model: " + engine->GetCostModel()->Describe()})
+        {
+            if (told.insert(line).second)
+            {
+                ProcessPool::Tell(News::DESCRIPTION, line);
+            }
+        }
+    }
+}
+
+void
+RecordFlags(const Script& script, const Settings& settings, LlmStatsHelper& stats)
+{
+    stats.AddConfig("policy", settings.GetText("policy"));
+    for (const auto& flag : script.flags)
+    {
+        if (flag.variable)
+        {
+            const auto* setting = settings.Find(FindTarget(flag.name, script.flags, "").key);
+            stats.AddConfig(flag.name, setting != nullptr ? setting->typed : flag.defaultText);
+        }
+    }
+    for (const auto& [key, setting] : settings.GetAll())
+    {
+        if (setting.target.kind == Target::Kind::PATH)
+        {
+            stats.AddConfig(key, setting.typed);
+        }
+    }
+}
+
+/// Finds a disk that is too small now, not hours into the run.
+void
+CheckSpace(const LlmExperimentHelper::Run& run)
+{
+    const uint64_t leastRowBytes = 70;
+    std::error_code unknown;
+    const auto available = std::filesystem::space(run.folder, unknown).available;
+    if (const auto rows = run.workload->GetRequestCount().value_or(0);
+        rows > available / leastRowBytes)
+    {
+        throw LlmError("the disk of --out has " + std::to_string(available / 1'000'000) +
+                       " MB free, too little for the results of " + std::to_string(rows) +
+                       " requests");
+    }
+}
+
+void
+Build(const Script& script,
+      const Settings& settings,
+      const LlmExperimentHelper::Run& run,
+      LlmStatsHelper& stats)
+{
+    if (settings.GetText(attributes::LABEL).empty())
+    {
+        stats.SetAttribute("Label", StringValue(run.policy));
+    }
+    RecordFlags(script, settings, stats);
+    if (script.buildScenario)
+    {
+        script.buildScenario(run);
+    }
+    else
+    {
+        BuildStandardScenario(settings, run, stats);
+    }
+    settings.ApplyPaths();
+    LlmClientHelper::AssignStreams(FindApplications<LlmClient>(), streams::CLIENTS);
+    LlmRouterHelper::AssignStreams(FindApplications<LlmRouter>(), streams::ROUTERS);
+    if (script.onStart)
+    {
+        script.onStart(run);
+    }
+    CheckPolicy(FindEngines(), run.policy);
+    CheckSpace(run);
+    stats.InstallAll();
+}
+
+void
+ReportUsedSettings(const Script& script, const Settings& settings)
+{
+    Schedulers schedulers;
+    for (const auto& engine : FindEngines())
+    {
+        schedulers.push_back(engine->GetScheduler());
+    }
+    for (const auto& key : ListUsedSettings(settings, script, schedulers))
+    {
+        ProcessPool::Tell(News::USED, key);
+    }
+}
+
+/// Leaves alone any choice of simulator or event list that the user or the program has made.
+void
+PreferOwnEventQueue(const Settings& settings)
+{
+    if (settings.Find("SchedulerType") == nullptr &&
+        settings.GetText("SchedulerType") == "ns3::MapScheduler" &&
+        settings.GetText("SimulatorImplementationType") == "ns3::DefaultSimulatorImpl")
+    {
+        GlobalValue::Bind("SchedulerType", TypeIdValue(LlmEventQueue::GetTypeId()));
+    }
+}
+
+void
+BuildAndRun(const Script& script,
+            const Settings& settings,
+            const LlmExperimentHelper::Run& run,
+            bool reportsProgress)
+{
+    LlmStatsHelper stats(run.folder);
+    Build(script, settings, run, stats);
+    Describe(run.workload, FindEngines());
+    ProgressReporter progress;
+    if (reportsProgress)
+    {
+        progress.Watch(FindApplications<LlmClient>(), run.workload->GetRequestCount());
+    }
+    AnswerWatcher answers;
+    if (script.stopsWhenAnswered)
+    {
+        answers.Watch(FindApplications<LlmClient>());
+    }
+    ProcessPool::Tell(News::STARTED, "");
+    Simulator::Run();
+
+    stats.Finish();
+    run.workload->Finish();
+    if (script.onEnd)
+    {
+        script.onEnd(run);
+    }
+    ReportUsedSettings(script, settings);
+    Simulator::Destroy();
+}
+
+} // namespace
+
+void
+Simulate(const Script& script,
+         const Settings& settings,
+         const std::string& folder,
+         bool reportsProgress)
+{
+    // The settings hold its values, which ns-3 would read less strictly.
+    unsetenv(ATTRIBUTE_VARIABLE);
+    // A limit on file sizes then fails a write, which is reported.
+    std::signal(SIGXFSZ, SIG_IGN);
+    settings.Apply();
+    PreferOwnEventQueue(settings);
+    const auto policy = settings.GetText("policy");
+    Config::SetDefault(attributes::SCHEDULER_TYPE, StringValue(policy));
+
+    const auto workload =
+        script.createWorkload ? script.createWorkload() : CreateStandardWorkload(settings);
+    if (!workload)
+    {
+        throw LlmError("the program made no workload");
+    }
+    workload->AssignStreams(streams::WORKLOAD);
+    try
+    {
+        BuildAndRun(script, settings, {policy, folder, workload}, reportsProgress);
+    }
+    catch (...)
+    {
+        workload->Dispose(); // Removes an unfinished export
+        throw;
+    }
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-sweep-printout.h"
+
+#include "../../../model/io/llm-csv-row.h"
+#include "llm-interval.h"
+#include "llm-sweep-tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+#include <numeric>
+#include <sstream>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+using Row = std::vector<std::string>;
+
+struct Column
+{
+    const char* title;
+    const char* key;
+    double scale;
+};
+
+const std::vector<Column> SWEEP_COLUMNS{{"Requests/s", "request_throughput", 1},
+                                        {"TTFT p50 ms", "median_ttft_ms", 1},
+                                        {"TTFT p99 ms", "p99_ttft_ms", 1},
+                                        {"TPOT ms", "mean_tpot_ms", 1},
+                                        {"End-to-end ms", "mean_e2el_ms", 1},
+                                        {"Met SLO %", "slo_attainment", 100}};
+
+/// With as many decimals as show three digits of `size`.
+std::string
+Round(double number, double size)
+{
+    const int digits = size > 0 ? static_cast<int>(std::floor(std::log10(size))) + 1 : 3;
+    std::ostringstream text;
+    text << std::fixed << std::setprecision(std::clamp(3 - digits, 0, 6)) << number;
+    return text.str();
+}
+
+/// Leaves out the columns that are empty below their title.
+void
+PrintColumns(const std::vector<Row>& rows)
+{
+    std::vector<std::string> lines(rows.size());
+    for (size_t column = 0; column < rows.front().size(); ++column)
+    {
+        size_t width = 0;
+        for (size_t i = 1; i < rows.size(); ++i)
+        {
+            width = std::max(width, rows[i][column].size());
+        }
+        for (size_t i = 0; width > 0 && i < rows.size(); ++i)
+        {
+            const auto& cell = rows[i][column];
+            lines[i] += cell;
+            lines[i].append(std::max(width, rows.front()[column].size()) + 2 - cell.size(), ' ');
+        }
+    }
+    for (const auto& line : lines)
+    {
+        std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    }
+    std::cout << '\n';
+}
+
+void
+PrintDescription(const RunList& runs)
+{
+    const auto& first = *runs.front();
+    std::cout << "Set-up of:  " << first.label << '\n';
+    std::set<std::string> costModels;
+    for (const auto& line : first.record.description)
+    {
+        std::cout << line << '\n';
+    }
+    for (const auto* run : runs)
+    {
+        const auto model = run->summary->GetText("cost_model");
+        if (costModels.insert(model).second && run != &first)
+        {
+            std::cout << "Cost model: " << model << " (" << run->label << ")\n";
+        }
+    }
+    std::cout << '\n';
+}
+
+double
+Sum(const Series::Batch& batch, const std::string& key)
+{
+    const auto figures = CollectFigures(batch, key);
+    return std::accumulate(figures.begin(), figures.end(), 0.0);
+}
+
+/// What the means alone would hide.
+std::string
+Remark(const Series::Batch& batch)
+{
+    const auto failed =
+        std::count_if(batch.begin(), batch.end(), [](auto& r) { return !r.summary; });
+    const auto ofRuns = batch.size() > 1 ? " of " + std::to_string(batch.size()) + " runs" : "";
+    std::string remarks;
+    const auto add = [&](double count, const std::string& text) {
+        remarks += count > 0 ? (remarks.empty() ? "" : "; ") + text : "";
+    };
+    const auto inRuns = [&](double count) {
+        return ofRuns.empty() ? "" : " in " + FormatNumber(count) + ofRuns;
+    };
+    add(static_cast<double>(failed), "no result" + inRuns(static_cast<double>(failed)));
+    add(Sum(batch, "saturated"), "saturated" + inRuns(Sum(batch, "saturated")));
+    for (const std::string outcome : {"rejected", "failed", "unfinished"})
+    {
+        add(Sum(batch, outcome), Round(Sum(batch, outcome), 0) + " requests " + outcome);
+    }
+    return remarks;
+}
+
+void
+PrintMeans(const Plan& plan, const std::vector<Series>& allSeries)
+{
+    std::vector<Row> rows{plan.swept};
+    rows.front().emplace_back("Policy");
+    for (const auto& column : SWEEP_COLUMNS)
+    {
+        rows.front().emplace_back(column.title);
+    }
+    rows.front().emplace_back("Remarks");
+    for (const auto& series : allSeries)
+    {
+        const auto& batch = series.batches.begin()->second;
+        auto& row = rows.emplace_back(series.point->values);
+        row.push_back(series.policy);
+        for (const auto& [title, key, scale] : SWEEP_COLUMNS)
+        {
+            auto& cell = row.emplace_back();
+            if (const auto figures = CollectFigures(batch, key); !figures.empty())
+            {
+                const auto [mean, half] = EstimateMean(figures);
+                cell = Round(mean * scale, mean * scale) +
+                       (half ? " +/-" + Round(*half * scale, mean * scale) : "");
+            }
+        }
+        row.push_back(Remark(batch));
+    }
+    if (plan.runs > 1)
+    {
+        std::cout << "Means of " << plan.runs << " runs, with 95% confidence intervals:\n";
+    }
+    PrintColumns(rows);
+}
+
+/// The capacity, its interval, the attainment there and a remark.
+Row
+DescribeCapacity(const Series& series)
+{
+    if (series.failed)
+    {
+        return {"-", "", "", "a run has no result"};
+    }
+    const auto result = series.search->GetResult();
+    const auto highest = FormatNumber(series.batches.rbegin()->first);
+    if (result.status == CapacitySearch::Status::UNBOUNDED)
+    {
+        return {"-",
+                "",
+                "",
+                "met even at " + highest + " requests/s: too few requests for this SLO"};
+    }
+    if (!result.capacity)
+    {
+        const auto& [rate, batch] = *series.batches.begin();
+        const double share = 100 * EstimateMean(CollectFigures(batch, "slo_attainment")).mean;
+        return {"none",
+                "",
+                "",
+                "no rate tried is enough; " + Round(share, 10) + "% meet it at " +
+                    FormatNumber(rate) + " requests/s"};
+    }
+    const double capacity = *result.capacity;
+    const auto high = result.high ? " to " + Round(*result.high, capacity) : " or more";
+    return {Round(capacity, capacity),
+            result.low ? Round(*result.low, capacity) + high : "",
+            Round(100 * result.attainment.value_or(0), 10),
+            result.saturated ? "saturated: longer runs would give less" : ""};
+}
+
+void
+PrintCapacities(const Plan& plan, const std::vector<Series>& allSeries)
+{
+    std::vector<Row> rows{plan.swept};
+    rows.front().insert(rows.front().end(),
+                        {"Policy", "Requests/s", "95% interval", "Met SLO %", "Remarks"});
+    for (const auto& series : allSeries)
+    {
+        auto& row = rows.emplace_back(series.point->values);
+        row.push_back(series.policy);
+        const auto cells = DescribeCapacity(series);
+        row.insert(row.end(), cells.begin(), cells.end());
+    }
+    const auto slo = plan.common.GetText(attributes::SLO);
+    std::cout << "The highest rate at which " << 100 * plan.common.GetNumber("attainment")
+              << "% of requests meet " << (slo.empty() ? "the SLO" : slo)
+              << (plan.runs > 1 ? ", from " + std::to_string(plan.runs) + " runs at each rate:\n"
+                                : " (--runs=5 adds a confidence interval):\n");
+    PrintColumns(rows);
+}
+
+/// A search overloads the server on purpose, so only the runs behind its answer deserve a warning.
+RunList
+ListDecisiveRuns(const std::vector<Series>& allSeries)
+{
+    RunList runs;
+    for (const auto& series : allSeries)
+    {
+        const auto capacity = series.search ? series.search->GetResult().capacity : std::nullopt;
+        for (const auto& run : series.batches.at(capacity.value_or(series.batches.begin()->first)))
+        {
+            if (run.summary)
+            {
+                runs.push_back(&run);
+            }
+        }
+    }
+    return runs;
+}
+
+bool
+AreReplicationsAlike(const std::vector<Series>& allSeries)
+{
+    return std::all_of(allSeries.begin(), allSeries.end(), [](const Series& series) {
+        const auto figures = CollectFigures(series.batches.begin()->second, "mean_e2el_ms");
+        const auto durations = CollectFigures(series.batches.begin()->second, "duration");
+        return !figures.empty() && EstimateMean(figures).halfWidth == 0.0 &&
+               EstimateMean(durations).halfWidth == 0.0;
+    });
+}
+
+} // namespace
+
+void
+PrintSweep(const Plan& plan, const std::vector<Series>& allSeries, const RunList& runs)
+{
+    const auto decisive = ListDecisiveRuns(allSeries);
+    PrintDescription(decisive.empty() ? runs : decisive);
+    (plan.kind == Plan::Kind::CAPACITY ? PrintCapacities : PrintMeans)(plan, allSeries);
+    PrintWarnings(decisive, true, {});
+    if (AreReplicationsAlike(allSeries))
+    {
+        std::cerr << "warning: nothing in these runs is random, so --runs repeats one result and "
+                     "the intervals say nothing; with a trace, --rate draws new arrivals\n";
+    }
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-sweep.h"
+
+#include "../../../model/io/llm-csv-row.h"
+#include "../store/llm-fingerprint.h"
+#include "../store/llm-output-folder.h"
+#include "llm-notices.h"
+#include "llm-series.h"
+#include "llm-sweep-printout.h"
+#include "llm-sweep-tables.h"
+
+#include "ns3/llm-error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr double FIRST_RATE = 2;
+constexpr size_t MAX_FAILURES_SHOWN = 10;
+
+class Sweep
+{
+  public:
+    explicit Sweep(const Plan& plan);
+
+    void Run();
+
+  private:
+    void CheckFolder() const;
+    void Start(Series& series);
+    void StartBatch(Series& series, double rate, uint32_t firstRun, uint32_t runs);
+    void StartRun(Series& series, double rate, uint64_t number, RunResult& run);
+    bool Reuse(RunResult& run) const;
+    void Store(RunResult& run);
+
+    /// Goes on with a search for as long as the runs that it needs have ended.
+    void Advance(Series& series, std::optional<double> endedRate);
+
+    /// Clears away what another experiment left, once this one has something to show.
+    void TakeOverFolder();
+
+    RunList ListRuns(bool succeeded) const;
+    void Conclude();
+    void ThrowFailures() const;
+
+    const Plan& m_plan;
+    const bool m_searching;
+    const bool m_merging;
+    Fingerprinter m_fingerprinter;
+    ExperimentRecord m_record;
+    OutputFolder m_folder;
+    std::vector<Series> m_series;
+    RunQueue m_queue;
+    bool m_ownsFolder{false};
+    size_t m_started{0};
+    size_t m_ended{0};
+    size_t m_reused{0};
+    size_t m_removed{0};
+};
+
+Sweep::Sweep(const Plan& plan)
+    : m_plan(plan),
+      m_searching(plan.kind == Plan::Kind::CAPACITY),
+      m_merging(plan.common.IsOn("merge")),
+      m_fingerprinter(plan.args.front()),
+      m_record(StartRecord(plan)),
+      m_folder(plan.common.GetText("out"), plan.task || plan.common.IsOn("printCommands")),
+      m_queue(plan, m_folder)
+{
+    auto fixed = plan.common;
+    fixed.Remove("policy");
+    fixed.Remove("RngRun");
+    m_record.family = m_fingerprinter.Of(fixed);
+    m_record.tables = GetTableNames(plan);
+    for (const auto& point : plan.points)
+    {
+        for (const auto& policy : plan.policies)
+        {
+            m_series.emplace_back();
+            m_series.back().point = &point;
+            m_series.back().policy = policy;
+        }
+    }
+}
+
+void
+Sweep::Run()
+{
+    CheckFolder();
+    if (m_plan.common.IsOn("printCommands"))
+    {
+        for (size_t task = 0; task < m_plan.GetTaskCount(); ++task)
+        {
+            std::cout << m_record.command << " --task=" << task << '\n';
+        }
+        return;
+    }
+    if (!m_plan.task)
+    {
+        std::for_each(m_series.begin(), m_series.end(), [this](auto& series) { Start(series); });
+    }
+    else if (m_searching)
+    {
+        Start(m_series[*m_plan.task]);
+    }
+    else
+    {
+        StartBatch(m_series[*m_plan.task / m_plan.runs], 0, *m_plan.task % m_plan.runs, 1);
+    }
+    m_queue.Drain([this] {
+        if (!m_searching)
+        {
+            return std::to_string(m_ended) + " of " + std::to_string(m_started) + " runs";
+        }
+        const auto open = std::count_if(m_series.begin(), m_series.end(), [](auto& series) {
+            return series.unfinishedRuns > 0;
+        });
+        return std::to_string(m_ended) + " runs, " + std::to_string(open) + " searches to go";
+    });
+    if (!m_plan.task && !ListRuns(true).empty())
+    {
+        Conclude();
+    }
+    ThrowFailures();
+}
+
+void
+Sweep::CheckFolder() const
+{
+    m_folder.CheckRunFolder(OutputFolder::RUNS);
+    for (const auto& table : m_record.tables)
+    {
+        m_folder.CheckTable(table);
+    }
+    for (const auto& point : m_plan.points)
+    {
+        for (const auto& input : ListInputs(point.settings))
+        {
+            m_folder.CheckInput(input);
+        }
+    }
+    // Tasks run side by side, so none of them can clear the folder.
+    const auto earlier = ExperimentRecord::Read(m_folder.GetPath());
+    if ((m_plan.task || m_plan.common.IsOn("printCommands")) && earlier &&
+        earlier->family != m_record.family)
+    {
+        throw LlmError("'" + m_folder.GetPath().string() +
+                       "' holds the results of other settings or another build; tasks need an "
+                       "--out of their own");
+    }
+}
+
+void
+Sweep::Start(Series& series)
+{
+    if (!m_searching)
+    {
+        StartBatch(series, 0, 0, m_plan.runs);
+        return;
+    }
+    const auto& settings = series.point->settings;
+    const double rate = settings.GetNumber(attributes::RATE);
+    series.search.emplace(rate > 0 ? rate : FIRST_RATE,
+                          settings.GetNumber("attainment"),
+                          settings.GetNumber("capacityTolerance"));
+    Advance(series, std::nullopt);
+}
+
+void
+Sweep::StartBatch(Series& series, double rate, uint32_t firstRun, uint32_t runs)
+{
+    auto& batch = series.batches[rate];
+    batch.resize(runs);
+    for (uint32_t i = 0; i < runs; ++i)
+    {
+        StartRun(series, rate, m_plan.firstRun + firstRun + i, batch[i]);
+    }
+}
+
+void
+Sweep::StartRun(Series& series, double rate, uint64_t number, RunResult& run)
+{
+    const auto getSettings = [&series, rate, number] {
+        auto settings = series.point->settings;
+        settings.Force("policy", series.policy);
+        settings.Force("RngRun", std::to_string(number));
+        if (series.search)
+        {
+            settings.Force(attributes::RATE, FormatNumber(rate));
+        }
+        return settings;
+    };
+    for (size_t i = 0; i < m_plan.swept.size(); ++i)
+    {
+        run.label += m_plan.swept[i] + "=" + series.point->values[i] + " ";
+    }
+    run.label += (m_searching ? "rate=" + FormatNumber(rate) + " " : "") + series.policy +
+                 " run=" + std::to_string(number);
+    auto name = run.label;
+    std::replace(name.begin(), name.end(), ' ', '_');
+    run.record.folder = std::string(OutputFolder::RUNS) + "/" + MakeFolderName(name);
+    run.record.family = m_record.family;
+    run.record.fingerprint = m_fingerprinter.Of(getSettings());
+
+    ++m_started;
+    if (Reuse(run))
+    {
+        ++m_reused;
+        ++m_ended;
+    }
+    else if (m_merging)
+    {
+        run.failure = "no task has stored this run, with these settings and this build";
+    }
+    else
+    {
+        m_folder.CheckRunFolder(run.record.folder);
+        ++series.unfinishedRuns;
+        m_queue.Add(run, getSettings, nullptr, [this, &series, &run, rate] {
+            Store(run);
+            --series.unfinishedRuns;
+            Advance(series, rate);
+        });
+    }
+}
+
+bool
+Sweep::Reuse(RunResult& run) const
+{
+    const auto stored = m_folder.FindRun(run.record.folder);
+    if (!stored || stored->fingerprint != run.record.fingerprint)
+    {
+        return false;
+    }
+    try
+    {
+        run.summary = LlmSummary::Read((m_folder.GetPath() / run.record.folder).string());
+    }
+    catch (const LlmError&)
+    {
+        return false;
+    }
+    run.summary->SetConfig({});
+    run.record = *stored;
+    return true;
+}
+
+void
+Sweep::Store(RunResult& run)
+{
+    ++m_ended;
+    if (run.summary)
+    {
+        run.summary->SetConfig({});
+        TakeOverFolder();
+        m_folder.Publish(run.stage, run.record);
+    }
+    std::error_code ignored;
+    std::filesystem::remove_all(run.stage, ignored);
+}
+
+void
+Sweep::Advance(Series& series, std::optional<double> endedRate)
+{
+    while (series.search && series.unfinishedRuns == 0)
+    {
+        if (endedRate)
+        {
+            CapacitySearch::Trial trial;
+            double saturated = 0;
+            for (auto& run : series.batches.at(*endedRate))
+            {
+                if (run.summary && std::isnan(run.summary->Get("slo_attainment")))
+                {
+                    throw LlmError("--findCapacity needs --slo, and requests after any warm-up");
+                }
+                if (!run.summary)
+                {
+                    series.failed = true;
+                    return;
+                }
+                trial.attainments.push_back(run.summary->Get("slo_attainment"));
+                saturated += run.summary->Get("saturated");
+            }
+            trial.saturated = 2 * saturated > m_plan.runs;
+            series.search->Add(*endedRate, trial);
+        }
+        endedRate = series.search->GetNextRate();
+        if (!endedRate)
+        {
+            return;
+        }
+        StartBatch(series, *endedRate, 0, m_plan.runs);
+    }
+}
+
+void
+Sweep::TakeOverFolder()
+{
+    if (!m_plan.task && !std::exchange(m_ownsFolder, true))
+    {
+        m_folder.StartOver(m_record);
+        m_removed += m_folder.RemoveRuns([&](auto& run) { return run.family != m_record.family; });
+    }
+}
+
+RunList
+Sweep::ListRuns(bool succeeded) const
+{
+    RunList runs;
+    for (const auto& series : m_series)
+    {
+        for (const auto& [rate, batch] : series.batches)
+        {
+            for (const auto& run : batch)
+            {
+                if (run.summary.has_value() == succeeded)
+                {
+                    runs.push_back(&run);
+                }
+            }
+        }
+    }
+    return runs;
+}
+
+void
+Sweep::Conclude()
+{
+    TakeOverFolder();
+    const auto runs = ListRuns(true);
+    for (const auto* run : runs)
+    {
+        m_record.folders.push_back(run->record.folder);
+    }
+    for (const auto* run : ListRuns(false))
+    {
+        m_record.failures.emplace_back(run->label, run->failure);
+    }
+    // A merge with runs missing may have been given the wrong flags, so it removes no task's work.
+    if (!m_merging || m_record.failures.empty())
+    {
+        const std::set<std::string> wanted(m_record.folders.begin(), m_record.folders.end());
+        m_removed += m_folder.RemoveRuns([&](auto& run) { return wanted.count(run.folder) == 0; });
+    }
+    const auto columns = WriteTables(m_plan, m_series, m_folder.GetPath());
+    for (size_t i = 0; i < m_record.sweep.size(); ++i)
+    {
+        m_record.sweep[i].column = columns[i];
+    }
+    m_record.complete = true;
+    m_record.Write(m_folder.GetPath());
+    m_folder.Announce();
+
+    PrintSweep(m_plan, m_series, runs);
+    if (m_record.failures.empty())
+    {
+        WarnOfUnusedSettings(m_plan, runs);
+    }
+    if (m_reused > 0 && !m_merging)
+    {
+        std::cout << m_reused << " of " << m_started << " runs were stored already.\n";
+    }
+    PrintFolder(m_folder, m_removed);
+}
+
+void
+Sweep::ThrowFailures() const
+{
+    const auto failed = ListRuns(false);
+    if (failed.empty())
+    {
+        return;
+    }
+    std::map<std::string, size_t> counts;
+    RunList firsts;
+    for (const auto* run : failed)
+    {
+        if (counts[run->failure]++ == 0)
+        {
+            firsts.push_back(run);
+        }
+    }
+    if (failed.size() == m_started && firsts.size() == 1)
+    {
+        throw LlmError(failed.front()->failure);
+    }
+    auto message = std::to_string(failed.size()) + " of " + std::to_string(m_started) +
+                   (m_merging ? " runs are missing:" : " runs failed:");
+    firsts.resize(std::min(firsts.size(), MAX_FAILURES_SHOWN));
+    for (const auto* run : firsts)
+    {
+        const auto more = counts[run->failure] - 1;
+        message += "\n  " + run->label +
+                   (more > 0 ? " and " + std::to_string(more) + " more" : "") + ": " + run->failure;
+    }
+    throw LlmError(message);
+}
+
+} // namespace
+
+void
+RunSweep(const Plan& plan)
+{
+    try
+    {
+        Sweep(plan).Run();
+    }
+    catch (const Interrupted&)
+    {
+        std::cerr << "Interrupted. The same command goes on from the runs that have ended.\n";
+        throw;
+    }
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,412 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-client.h"
+
+#include "../common/llm-reasons.h"
+#include "../common/llm-type-names.h"
+#include "llm-endpoint.h"
+#include "llm-reply.h"
+
+#include "ns3/boolean.h"
+#include "ns3/double.h"
+#include "ns3/llm-error.h"
+#include "ns3/simulator.h"
+#include "ns3/string.h"
+#include "ns3/trace-source-accessor.h"
+#include "ns3/uinteger.h"
+
+#include <cmath>
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmClient);
+
+/// One try at a request.
+class LlmClient::Attempt final : public llm::Call,
+                                 public SimpleRefCount<Attempt>,
+                                 public llm::Pooled<Attempt>
+{
+  public:
+    Attempt(LlmClient& client, LlmRequest request)
+        : m_client(client),
+          m_request(llm::MakePooled<LlmRequest>(std::move(request)))
+    {
+    }
+
+    ~Attempt() override
+    {
+        llm::Disarm(m_timer);
+    }
+
+    void BeginAfter(Time delay)
+    {
+        m_timer = Simulator::Schedule(delay, &Attempt::Begin, this);
+    }
+
+    void Begin()
+    {
+        const Ptr<Attempt> self(this);
+        Announce();
+        if (m_ended)
+        {
+            return;
+        }
+        if (m_client.m_stopped || Simulator::Now() < m_client.m_activeFrom)
+        {
+            End(LlmStatus::FAILED, "the client is not running");
+            return;
+        }
+        if (const auto fault = llm::FindFault(*m_request); !fault.empty())
+        {
+            End(LlmStatus::REJECTED, fault);
+            return;
+        }
+        if (m_client.m_timeout.IsStrictlyPositive())
+        {
+            m_timer = Simulator::Schedule(m_client.m_timeout, &Attempt::OnTimeout, this);
+        }
+        llm::RequestMessage message;
+        message.request = m_request;
+        message.stream = m_client.m_stream;
+        message.acceptsLaterTokens = m_client.m_tokensTrace.IsEmpty();
+        const uint64_t bytes = m_client.m_requestBytes +
+                               uint64_t{m_client.m_promptTokenBytes} * m_request->promptTokens;
+        Dial(m_client.GetPool(), {std::move(message), bytes});
+    }
+
+    void End(LlmStatus status, const std::string& reason, const LlmServerOutcome* server = nullptr)
+    {
+        const Ptr<Attempt> self(this);
+        m_ended = true;
+        m_client.m_attempts.erase(position);
+        if (m_timer.PeekEventImpl())
+        {
+            Simulator::Remove(m_timer);
+        }
+        if (!m_announced)
+        {
+            Announce(); // A retry that was promised, and never sent
+        }
+        LlmClientOutcome outcome;
+        outcome.status = status;
+        outcome.reason = reason;
+        if (server)
+        {
+            outcome.server = *server;
+        }
+        m_reply.Describe(outcome, m_client.m_stallThreshold, m_client.m_readingSpeed);
+        HangUp();
+        m_client.Conclude(*m_request, outcome);
+    }
+
+    std::list<Ptr<Attempt>>::iterator position;
+
+  private:
+    void Announce()
+    {
+        m_announced = true;
+        m_request->sendTime = Simulator::Now();
+        m_client.m_sentTrace(*m_request);
+    }
+
+    void OnTimeout()
+    {
+        End(LlmStatus::FAILED, "timed out");
+    }
+
+    void OnReply(llm::Message& message) override
+    {
+        const Ptr<Attempt> self(this);
+        const auto* chunk = std::get_if<llm::TokensMessage>(&message.body);
+        if (!chunk || !m_reply.Add(*chunk))
+        {
+            End(LlmStatus::FAILED, "the reply was malformed or out of order");
+            return;
+        }
+        if (chunk->count > 0 && chunk->firstIndex == 0)
+        {
+            m_client.m_firstTokenTrace(*m_request);
+        }
+        if (chunk->count > 0 && !m_ended)
+        {
+            m_client.m_tokensTrace(*m_request, chunk->count);
+        }
+        if (chunk->outcome && !m_ended)
+        {
+            Release();
+            End(chunk->outcome->status, chunk->outcome->reason, chunk->outcome.get());
+        }
+    }
+
+    void OnLost(const std::string& reason) override
+    {
+        End(LlmStatus::FAILED, reason);
+    }
+
+    LlmClient& m_client;
+    std::shared_ptr<LlmRequest> m_request;
+    llm::Reply m_reply;
+    EventId m_timer; //!< The wait before a retry, then the timeout
+    bool m_announced{false};
+    bool m_ended{false};
+};
+
+TypeId
+LlmClient::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmClient")
+            .SetParent<Application>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<LlmClient>()
+            .AddAttribute("Remote",
+                          "The address of the server or router.",
+                          AddressValue(),
+                          MakeAddressAccessor(&LlmClient::m_remote),
+                          MakeAddressChecker())
+            .AddAttribute("Transport",
+                          "tcp, udp or flow. A direct address needs none.",
+                          StringValue("tcp"),
+                          MakeStringAccessor(&LlmClient::m_transport),
+                          MakeStringChecker())
+            .AddAttribute(
+                "ClientId",
+                "The client's number in results and in fair queueing. LlmClientHelper sets it.",
+                UintegerValue(0),
+                MakeUintegerAccessor(&LlmClient::m_clientId),
+                MakeUintegerChecker<uint32_t>())
+            .AddAttribute("Stream",
+                          "Whether tokens are sent as they are made, not all at the end.",
+                          BooleanValue(true),
+                          MakeBooleanAccessor(&LlmClient::m_stream),
+                          MakeBooleanChecker())
+            .AddAttribute("RequestBytes",
+                          "The size of a request without its prompt.",
+                          UintegerValue(500),
+                          MakeUintegerAccessor(&LlmClient::m_requestBytes),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute("PromptTokenBytes",
+                          "The size of a prompt token.",
+                          UintegerValue(4),
+                          MakeUintegerAccessor(&LlmClient::m_promptTokenBytes),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute(
+                "KeepAlive",
+                "How long an idle connection is kept. With 0, each request opens its own.",
+                TimeValue(Seconds(5)),
+                MakeTimeAccessor(&LlmClient::m_keepAlive),
+                MakeTimeChecker(Time(0)))
+            .AddAttribute("ConnectTimeout",
+                          "The limit on opening a connection. 0 leaves it to the transport.",
+                          TimeValue(Time(0)),
+                          MakeTimeAccessor(&LlmClient::m_connectTimeout),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute(
+                "TlsRoundTrips",
+                "Round trips of 512 bytes each way on a new connection: 1 for TLS 1.3, 2 for 1.2.",
+                UintegerValue(0),
+                MakeUintegerAccessor(&LlmClient::m_tlsRoundTrips),
+                MakeUintegerChecker<uint32_t>(0, 16))
+            .AddAttribute("Timeout",
+                          "An attempt that has not ended by then fails, and is cancelled at the "
+                          "server. 0 is unlimited.",
+                          TimeValue(Time(0)),
+                          MakeTimeAccessor(&LlmClient::m_timeout),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute("MaxRetries",
+                          "Further attempts after one that fails or finds the queue full.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&LlmClient::m_maxRetries),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute("RetryDelay",
+                          "The wait before the first retry.",
+                          TimeValue(Seconds(1)),
+                          MakeTimeAccessor(&LlmClient::m_retryDelay),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute("RetryBackoff",
+                          "The factor by which the wait grows with each retry, up to an hour.",
+                          DoubleValue(2),
+                          MakeDoubleAccessor(&LlmClient::m_retryBackoff),
+                          MakeDoubleChecker<double>(1))
+            .AddAttribute("RetryJitter",
+                          "Each wait is shortened by a uniformly random share of up to this.",
+                          DoubleValue(0.5),
+                          MakeDoubleAccessor(&LlmClient::m_retryJitter),
+                          MakeDoubleChecker<double>(0, 1))
+            .AddAttribute("StallThreshold",
+                          "A longer gap between chunks of a reply is a stall.",
+                          TimeValue(MilliSeconds(200)),
+                          MakeTimeAccessor(&LlmClient::m_stallThreshold),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute("ReadingSpeed",
+                          "Tokens a second that the user reads, for lateness.",
+                          DoubleValue(4.8),
+                          MakeDoubleAccessor(&LlmClient::m_readingSpeed),
+                          MakeDoubleChecker<double>(0.1))
+            .AddTraceSource("Sent",
+                            "An attempt begins; connection set-up comes after this.",
+                            MakeTraceSourceAccessor(&LlmClient::m_sentTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource("FirstToken",
+                            "The first token of a reply has come.",
+                            MakeTraceSourceAccessor(&LlmClient::m_firstTokenTrace),
+                            "ns3::LlmRequest::TracedCallback")
+            .AddTraceSource(
+                "Tokens",
+                "A chunk of a reply has come. Connect before the request is sent; it slows a run.",
+                MakeTraceSourceAccessor(&LlmClient::m_tokensTrace),
+                "ns3::LlmRequest::TokensTracedCallback")
+            .AddTraceSource("Outcome",
+                            "An attempt has ended; called once for each.",
+                            MakeTraceSourceAccessor(&LlmClient::m_outcomeTrace),
+                            "ns3::LlmClientOutcome::TracedCallback");
+    return tid;
+}
+
+LlmClient::LlmClient() = default;
+
+LlmClient::LlmClient(const LlmClient& model) = default;
+
+LlmClient::~LlmClient() = default;
+
+void
+LlmClient::Send(LlmRequest request)
+{
+    request.client = m_clientId;
+    AddAttempt(std::move(request))->Begin();
+}
+
+void
+LlmClient::Vanish()
+{
+    for (const auto& attempt : m_attempts)
+    {
+        attempt->Abandon();
+    }
+    EndAll(LlmStatus::FAILED, "the client vanished");
+    m_pool = nullptr;
+    m_endpoint.reset();
+}
+
+void
+LlmClient::ReportUnfinished()
+{
+    for (const auto& attempt : m_attempts)
+    {
+        attempt->Abandon(); // The server has its own reasons to give
+    }
+    EndAll(LlmStatus::UNFINISHED, llm::RUN_ENDED);
+}
+
+uint32_t
+LlmClient::GetClientId() const
+{
+    return m_clientId;
+}
+
+int64_t
+LlmClient::AssignStreams(int64_t stream)
+{
+    m_jitterStream = stream;
+    m_jitter = nullptr;
+    return 1;
+}
+
+void
+LlmClient::DoInitialize()
+{
+    m_activeFrom = Simulator::Now() + m_startTime;
+    Application::DoInitialize();
+}
+
+void
+LlmClient::DoDispose()
+{
+    m_attempts.clear();
+    m_pool = nullptr;
+    m_endpoint.reset();
+    m_jitter = nullptr;
+    Application::DoDispose();
+}
+
+void
+LlmClient::StartApplication()
+{
+}
+
+void
+LlmClient::StopApplication()
+{
+    EndAll(LlmStatus::FAILED, "the client stopped");
+    if (m_endpoint)
+    {
+        m_endpoint->CloseIdle();
+    }
+}
+
+llm::ConnectionPool&
+LlmClient::GetPool()
+{
+    if (!m_pool)
+    {
+        if (m_remote.IsInvalid())
+        {
+            throw LlmError("ns3::LlmClient::Remote is not set");
+        }
+        m_endpoint = std::make_shared<llm::Endpoint>(GetNode());
+        m_pool = &m_endpoint->GetPool(llm::FindType(LlmTransport::GetTypeId(), m_transport),
+                                      m_remote,
+                                      {m_keepAlive, m_connectTimeout, m_tlsRoundTrips});
+    }
+    return *m_pool;
+}
+
+void
+LlmClient::EndAll(LlmStatus status, const std::string& reason)
+{
+    m_stopped = true;
+    while (!m_attempts.empty())
+    {
+        m_attempts.front()->End(status, reason);
+    }
+}
+
+void
+LlmClient::Conclude(const LlmRequest& request, LlmClientOutcome& outcome)
+{
+    outcome.willRetry = request.attempt <= m_maxRetries && !m_stopped &&
+                        Simulator::Now() >= m_activeFrom &&
+                        (outcome.status == LlmStatus::FAILED || outcome.reason == llm::QUEUE_FULL);
+    if (outcome.willRetry)
+    {
+        const double first = m_retryDelay.GetSeconds();
+        const double growth = std::min(std::pow(m_retryBackoff, request.attempt - 1), 1e18);
+        const double wait = std::min(first * growth, std::max(first, 3600.0));
+        if (!m_jitter)
+        {
+            m_jitter = CreateObject<UniformRandomVariable>();
+            m_jitter->SetStream(m_jitterStream);
+        }
+        auto retry = request;
+        ++retry.attempt;
+        AddAttempt(std::move(retry))
+            ->BeginAfter(Seconds(wait * (1 - m_jitter->GetValue(0, m_retryJitter))));
+    }
+    m_outcomeTrace(request, outcome);
+}
+
+Ptr<LlmClient::Attempt>
+LlmClient::AddAttempt(LlmRequest request)
+{
+    if (m_nextUid == 0)
+    {
+        m_nextUid = uint64_t{llm::GetApplicationNumber(*this)} << 32;
+    }
+    request.uid = m_nextUid++;
+    auto attempt = Create<Attempt>(*this, std::move(request));
+    attempt->position = m_attempts.insert(m_attempts.end(), attempt);
+    return attempt;
+}
+
+} // namespace ns3

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-connection-pool.h"
+
+#include "../common/llm-pool.h"
+#include "../transport/direct/llm-direct-transport.h"
+
+#include "ns3/simulator.h"
+
+#include <algorithm>
+
+namespace ns3::llm
+{
+
+/// A connection, owned by its call or, while idle, by the pool.
+class ConnectionPool::Line final : public Connection::Listener, public Pooled<Line>
+{
+  public:
+    explicit Line(ConnectionPool& owner)
+        : pool(owner),
+          connection(owner.m_transport->Connect(owner.m_remote)),
+          m_hellosLeft(owner.m_settings.tlsRoundTrips)
+    {
+        connection->SetListener(this);
+    }
+
+    ~Line() override
+    {
+        Disarm(m_deadline);
+        if (connection)
+        {
+            connection->Abandon();
+        }
+    }
+
+    /// Closes the line's connection after the line has gone, as the peer may call back.
+    static void Close(std::unique_ptr<Line> line)
+    {
+        Simulator::Remove(line->m_deadline);
+        const auto closing = std::exchange(line->connection, nullptr);
+        line.reset();
+        closing->Close();
+    }
+
+    void Begin(Call& user, Message first)
+    {
+        call = &user;
+        m_first = std::move(first);
+        if (const auto& timeout = pool.m_settings.connectTimeout;
+            timeout.IsStrictlyPositive() && (!connection->IsOpen() || m_hellosLeft > 0))
+        {
+            m_deadline = Simulator::Schedule(timeout, &Line::OnDeadline, this);
+        }
+        if (connection->IsOpen())
+        {
+            OnOpen();
+        }
+    }
+
+    void OnOpen() override
+    {
+        const auto held = connection;
+        if (m_hellosLeft > 0)
+        {
+            held->Send({HelloMessage{}, HELLO_BYTES});
+            return;
+        }
+        if (m_deadline.PeekEventImpl())
+        {
+            Simulator::Remove(std::exchange(m_deadline, {}));
+        }
+        if (auto* request = std::get_if<RequestMessage>(&m_first.body))
+        {
+            request->acceptsLaterTokens = request->acceptsLaterTokens && held->CarriesLaterTokens();
+        }
+        held->Send(std::exchange(m_first, {}));
+    }
+
+    void OnMessage(Message& message) override
+    {
+        if (m_hellosLeft > 0 && std::holds_alternative<HelloMessage>(message.body))
+        {
+            --m_hellosLeft;
+            OnOpen();
+        }
+        else if (m_hellosLeft == 0 && call)
+        {
+            call->OnReply(message);
+        }
+        else
+        {
+            OnClosed("the peer sent an unexpected message");
+        }
+    }
+
+    void OnClosed(const std::string& reason) override
+    {
+        // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
+        const std::string cause = reason; // It may belong to the connection
+        if (auto* user = call)
+        {
+            Close(std::move(user->m_line));
+            user->OnLost(cause);
+            return;
+        }
+        auto& idle = pool.m_idle;
+        const auto position = std::find_if(idle.begin(), idle.end(), [this](const auto& line) {
+            return line.get() == this;
+        });
+        auto self = std::move(*position);
+        idle.erase(position);
+        Close(std::move(self));
+    }
+
+    ConnectionPool& pool;
+    Ptr<Connection> connection;
+    Call* call{nullptr};
+    Time idleSince;
+
+  private:
+    /// About a TLS ClientHello.
+    static constexpr uint32_t HELLO_BYTES = 512;
+
+    void OnDeadline()
+    {
+        OnClosed("the connection did not open in time");
+    }
+
+    uint32_t m_hellosLeft;
+    Message m_first;
+    EventId m_deadline;
+};
+
+ConnectionPool::ConnectionPool(Ptr<LlmTransport> transport,
+                               const Address& remote,
+                               const Settings& settings)
+    : m_transport(transport),
+      m_remote(remote),
+      m_settings(settings),
+      m_expires(!LlmDirectTransport::IsDirect(remote)) // Where opening is free, nobody can tell
+{
+}
+
+ConnectionPool::~ConnectionPool()
+{
+    Disarm(m_expiry);
+}
+
+void
+ConnectionPool::CloseIdle()
+{
+    Simulator::Remove(m_expiry);
+    while (!m_idle.empty())
+    {
+        CloseOldest();
+    }
+}
+
+void
+ConnectionPool::Keep(std::unique_ptr<Line> line)
+{
+    line->call = nullptr;
+    if (m_expires && m_settings.keepAlive.IsZero())
+    {
+        Line::Close(std::move(line));
+        return;
+    }
+    if (m_expires)
+    {
+        line->idleSince = Simulator::Now();
+        if (m_expiry.IsExpired())
+        {
+            m_expiry = Simulator::Schedule(m_settings.keepAlive, &ConnectionPool::Expire, this);
+        }
+    }
+    m_idle.push_back(std::move(line));
+    // A burst would otherwise leave its connections in memory until the run ends.
+    constexpr std::size_t MAX_IDLE_DIRECT = 64;
+    if (!m_expires && m_idle.size() > MAX_IDLE_DIRECT)
+    {
+        CloseOldest();
+    }
+}
+
+void
+ConnectionPool::CloseOldest()
+{
+    auto line = std::move(m_idle.front());
+    m_idle.pop_front();
+    Line::Close(std::move(line));
+}
+
+void
+ConnectionPool::Expire()
+{
+    while (!m_idle.empty())
+    {
+        const Time left = m_idle.front()->idleSince + m_settings.keepAlive - Simulator::Now();
+        if (left.IsStrictlyPositive())
+        {
+            m_expiry = Simulator::Schedule(left, &ConnectionPool::Expire, this);
+            return;
+        }
+        CloseOldest();
+    }
+}
+
+Call::Call() = default;
+
+Call::~Call() = default;
+
+void
+Call::Dial(ConnectionPool& pool, Message first)
+{
+    if (pool.m_idle.empty())
+    {
+        m_line = std::make_unique<ConnectionPool::Line>(pool);
+    }
+    else
+    {
+        m_line = std::move(pool.m_idle.back());
+        pool.m_idle.pop_back();
+    }
+    m_line->Begin(*this, std::move(first));
+}
+
+void
+Call::Send(Message message)
+{
+    if (m_line)
+    {
+        const auto held = m_line->connection;
+        held->Send(std::move(message));
+    }
+}
+
+void
+Call::Release()
+{
+    if (m_line)
+    {
+        auto& pool = m_line->pool;
+        pool.Keep(std::move(m_line));
+    }
+}
+
+void
+Call::HangUp()
+{
+    if (m_line)
+    {
+        ConnectionPool::Line::Close(std::move(m_line));
+    }
+}
+
+void
+Call::Abandon()
+{
+    m_line.reset();
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-router.h"
+
+#include "../common/llm-type-names.h"
+#include "../transport/direct/llm-direct-transport.h"
+#include "llm-router-core.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/pointer.h"
+#include "ns3/string.h"
+#include "ns3/trace-source-accessor.h"
+#include "ns3/uinteger.h"
+
+namespace ns3
+{
+
+NS_OBJECT_ENSURE_REGISTERED(LlmRouter);
+
+TypeId
+LlmRouter::GetTypeId()
+{
+    static TypeId tid =
+        TypeId("ns3::LlmRouter")
+            .SetParent<Application>()
+            .SetGroupName("LlmServing")
+            .AddConstructor<LlmRouter>()
+            .AddAttribute("Port",
+                          "The port, on every transport.",
+                          UintegerValue(8000),
+                          MakeUintegerAccessor(&LlmRouter::m_port),
+                          MakeUintegerChecker<uint16_t>(1))
+            .AddAttribute(
+                "RoutingType",
+                "How the server that computes the prompt is picked, unless Routing is set: "
+                "round-robin, least-loaded, power-of-two, prefix or a TypeId name.",
+                StringValue("least-loaded"),
+                MakeStringAccessor(&LlmRouter::m_routingType),
+                MakeStringChecker())
+            .AddAttribute("DecodeRoutingType",
+                          "The same for the decode server of a disaggregated request.",
+                          StringValue("least-loaded"),
+                          MakeStringAccessor(&LlmRouter::m_decodeRoutingType),
+                          MakeStringChecker())
+            .AddAttribute("Routing",
+                          "Picks the server that computes the prompt.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmRouter::m_routing),
+                          MakePointerChecker<LlmRouting>())
+            .AddAttribute("DecodeRouting",
+                          "Picks the decode server of a disaggregated request.",
+                          PointerValue(),
+                          MakePointerAccessor(&LlmRouter::m_decodeRouting),
+                          MakePointerChecker<LlmRouting>())
+            .AddAttribute("BackendTransport",
+                          "The transport towards the servers. If empty, that of the request, or "
+                          "tcp for a direct one.",
+                          StringValue(""),
+                          MakeStringAccessor(&LlmRouter::m_backendTransport),
+                          MakeStringChecker())
+            .AddAttribute(
+                "FirstTokenFrom",
+                "Which server of a disaggregated request gives the first token: decode, after "
+                "the transfer, as in vLLM; or prefill, before it, as in DistServe.",
+                StringValue("decode"),
+                MakeStringAccessor(&LlmRouter::m_firstTokenFrom),
+                MakeStringChecker())
+            .AddAttribute("ReportInterval",
+                          "The least time between two load reports of a server.",
+                          TimeValue(MilliSeconds(100)),
+                          MakeTimeAccessor(&LlmRouter::m_reportInterval),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute("KeepAlive",
+                          "How long an idle connection to a server is kept.",
+                          TimeValue(Seconds(60)),
+                          MakeTimeAccessor(&LlmRouter::m_keepAlive),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute("ConnectTimeout",
+                          "A server that accepts no connection by then is taken to be dead. 0 "
+                          "leaves it to the transport.",
+                          TimeValue(Seconds(1)),
+                          MakeTimeAccessor(&LlmRouter::m_connectTimeout),
+                          MakeTimeChecker(Time(0)))
+            .AddAttribute(
+                "RetryInterval",
+                "The least time between two probes of a dead server. Requests set them off.",
+                TimeValue(Seconds(1)),
+                MakeTimeAccessor(&LlmRouter::m_retryInterval),
+                MakeTimeChecker(Time(0)))
+            .AddTraceSource("Routed",
+                            "A request is passed to a server: again after a failover, and for its "
+                            "decode stage.",
+                            MakeTraceSourceAccessor(&LlmRouter::m_routedTrace),
+                            "ns3::LlmRouter::RoutedTracedCallback");
+    return tid;
+}
+
+LlmRouter::LlmRouter() = default;
+
+LlmRouter::~LlmRouter() = default;
+
+void
+LlmRouter::AddServer(const Address& address)
+{
+    Add(m_servers, address);
+}
+
+void
+LlmRouter::AddPrefillServer(const Address& address)
+{
+    Add(m_prefillServers, address);
+}
+
+Address
+LlmRouter::GetAddress() const
+{
+    return llm::Endpoint::FindAddress(GetNode(), m_port);
+}
+
+Address
+LlmRouter::GetDirectAddress() const
+{
+    return LlmDirectTransport::MakeAddress(GetNode(), m_port);
+}
+
+int64_t
+LlmRouter::AssignStreams(int64_t stream)
+{
+    CreateRoutings();
+    const int64_t used = m_routing->AssignStreams(stream);
+    return used + m_decodeRouting->AssignStreams(stream + used);
+}
+
+void
+LlmRouter::DoInitialize()
+{
+    if (m_servers.empty())
+    {
+        throw LlmError("a router needs at least one server that makes replies");
+    }
+    if (m_firstTokenFrom != "prefill" && m_firstTokenFrom != "decode")
+    {
+        throw LlmError("ns3::LlmRouter::FirstTokenFrom must be prefill or decode, not \"" +
+                       m_firstTokenFrom + "\"");
+    }
+    CreateRoutings();
+    m_routing->Initialize();
+    m_decodeRouting->Initialize();
+    m_core = std::make_unique<llm::RouterCore>(*this);
+    // A request of the same instant must not depend on the order of the start events.
+    if (m_startTime.IsZero())
+    {
+        m_core->Start();
+    }
+    Application::DoInitialize();
+}
+
+void
+LlmRouter::DoDispose()
+{
+    m_core.reset();
+    m_routing = nullptr;
+    m_decodeRouting = nullptr;
+    Application::DoDispose();
+}
+
+void
+LlmRouter::StartApplication()
+{
+    m_core->Start();
+}
+
+void
+LlmRouter::StopApplication()
+{
+    m_core->Stop();
+}
+
+void
+LlmRouter::CreateRoutings()
+{
+    if (!m_routing)
+    {
+        m_routing = llm::CreateByName<LlmRouting>(m_routingType);
+    }
+    if (!m_decodeRouting)
+    {
+        m_decodeRouting = llm::CreateByName<LlmRouting>(m_decodeRoutingType);
+    }
+}
+
+void
+LlmRouter::Add(std::vector<Address>& list, const Address& address)
+{
+    if (m_core)
+    {
+        throw LlmError("servers must be added to a router before the run");
+    }
+    list.push_back(address);
+}
+
+} // namespace ns3

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-routing.h"
+
+#include "../common/llm-hash.h"
+#include "../engine/llm-prefix-index.h"
+
+#include "ns3/double.h"
+#include "ns3/random-variable-stream.h"
+#include "ns3/uinteger.h"
+
+#include <algorithm>
+
+namespace ns3
+{
+
+TypeId
+LlmRouting::GetTypeId()
+{
+    static TypeId tid = TypeId("ns3::LlmRouting").SetParent<Object>().SetGroupName("LlmServing");
+    return tid;
+}
+
+int64_t
+LlmRouting::AssignStreams(int64_t /* stream */)
+{
+    return 0;
+}
+
+namespace
+{
+
+using Candidates = std::vector<LlmRouting::Candidate>;
+
+/// Picks the candidate with the smallest score. Ties go to each server in turn.
+class Rotation
+{
+  public:
+    template <typename Score>
+    std::size_t Pick(const Candidates& candidates, Score score)
+    {
+        const auto key = [&](std::size_t i) {
+            return std::pair(score(i), candidates[i].server < m_next);
+        };
+        std::size_t best = 0;
+        auto bestKey = key(0);
+        for (std::size_t i = 1; i < candidates.size(); ++i)
+        {
+            if (const auto other = key(i); other < bestKey)
+            {
+                best = i;
+                bestKey = other;
+            }
+        }
+        m_next = candidates[best].server + 1;
+        return best;
+    }
+
+  private:
+    uint32_t m_next{0};
+};
+
+} // namespace
+
+/// Each server in turn.
+class LlmRoundRobinRouting : public LlmRouting
+{
+  public:
+    static TypeId GetTypeId()
+    {
+        static TypeId tid = TypeId("ns3::LlmRoundRobinRouting")
+                                .SetParent<LlmRouting>()
+                                .SetGroupName("LlmServing")
+                                .AddConstructor<LlmRoundRobinRouting>();
+        return tid;
+    }
+
+    std::size_t Choose(const LlmRequest& /* request */, const Candidates& candidates) override
+    {
+        return m_rotation.Pick(candidates, [](std::size_t) { return 0; });
+    }
+
+  private:
+    Rotation m_rotation;
+};
+
+/// The server with the fewest open requests.
+class LlmLeastLoadedRouting : public LlmRouting
+{
+  public:
+    static TypeId GetTypeId()
+    {
+        static TypeId tid = TypeId("ns3::LlmLeastLoadedRouting")
+                                .SetParent<LlmRouting>()
+                                .SetGroupName("LlmServing")
+                                .AddConstructor<LlmLeastLoadedRouting>();
+        return tid;
+    }
+
+    std::size_t Choose(const LlmRequest& /* request */, const Candidates& candidates) override
+    {
+        return m_rotation.Pick(candidates, [&](std::size_t i) { return candidates[i].requests; });
+    }
+
+  private:
+    Rotation m_rotation;
+};
+
+/// The less loaded of two servers drawn at random.
+class LlmPowerOfTwoRouting : public LlmRouting
+{
+  public:
+    static TypeId GetTypeId()
+    {
+        static TypeId tid = TypeId("ns3::LlmPowerOfTwoRouting")
+                                .SetParent<LlmRouting>()
+                                .SetGroupName("LlmServing")
+                                .AddConstructor<LlmPowerOfTwoRouting>();
+        return tid;
+    }
+
+    std::size_t Choose(const LlmRequest& /* request */, const Candidates& candidates) override
+    {
+        const uint32_t count = candidates.size();
+        if (count == 1)
+        {
+            return 0;
+        }
+        const uint32_t first = m_random->GetInteger(0, count - 1);
+        const uint32_t second = (first + m_random->GetInteger(1, count - 1)) % count;
+        return candidates[second].requests < candidates[first].requests ? second : first;
+    }
+
+    int64_t AssignStreams(int64_t stream) override
+    {
+        m_random->SetStream(stream);
+        return 1;
+    }
+
+  private:
+    Ptr<UniformRandomVariable> m_random{CreateObject<UniformRandomVariable>()};
+};
+
+/// The server to which the longest start of the prompt was sent before, unless that match is short
+/// or the load is lopsided: then the least loaded. The thresholds are those of SGLang's router.
+class LlmPrefixRouting : public LlmRouting
+{
+  public:
+    static TypeId GetTypeId()
+    {
+        static TypeId tid =
+            TypeId("ns3::LlmPrefixRouting")
+                .SetParent<LlmRouting>()
+                .SetGroupName("LlmServing")
+                .AddConstructor<LlmPrefixRouting>()
+                .AddAttribute("MinMatch",
+                              "A match counts if it covers more than this share of the prompt.",
+                              DoubleValue(0.3),
+                              MakeDoubleAccessor(&LlmPrefixRouting::m_minMatch),
+                              MakeDoubleChecker<double>(0, 1))
+                .AddAttribute(
+                    "MaxLoadGap",
+                    "Matches are ignored while the most and least loaded servers differ by more "
+                    "requests than this, and by more than MaxLoadRatio.",
+                    UintegerValue(64),
+                    MakeUintegerAccessor(&LlmPrefixRouting::m_maxGap),
+                    MakeUintegerChecker<uint32_t>())
+                .AddAttribute("MaxLoadRatio",
+                              "See MaxLoadGap.",
+                              DoubleValue(1.5),
+                              MakeDoubleAccessor(&LlmPrefixRouting::m_maxRatio),
+                              MakeDoubleChecker<double>(1))
+                .AddAttribute("Memory",
+                              "The most recently sent tokens that are remembered for each server.",
+                              UintegerValue(4'000'000),
+                              MakeUintegerAccessor(&LlmPrefixRouting::m_memory),
+                              MakeUintegerChecker<uint64_t>());
+        return tid;
+    }
+
+    std::size_t Choose(const LlmRequest& request, const Candidates& candidates) override
+    {
+        m_segments.clear();
+        uint64_t begin = 0;
+        llm::ForEachPrefix(request, [&](uint64_t key, uint64_t end) {
+            if (end > begin)
+            {
+                m_segments.emplace_back(key, end - std::exchange(begin, end));
+            }
+            return true;
+        });
+
+        const auto [least, most] = std::minmax_element(
+            candidates.begin(),
+            candidates.end(),
+            [](const auto& a, const auto& b) { return a.requests < b.requests; });
+        const bool lopsided = most->requests - least->requests > m_maxGap &&
+                              most->requests > m_maxRatio * least->requests;
+        const auto choice = m_rotation.Pick(candidates, [&](std::size_t i) {
+            const double match =
+                lopsided ? 0
+                         : std::min(1.0, CountMatch(candidates[i].server) / request.promptTokens);
+            return std::pair(match > m_minMatch ? -match : 0, candidates[i].requests);
+        });
+        Remember(candidates[choice].server);
+        return choice;
+    }
+
+  private:
+    double CountMatch(uint32_t server)
+    {
+        const auto& history = m_histories[server];
+        double tokens = 0;
+        for (const auto& [key, length] : m_segments)
+        {
+            const auto* node = history.Find(key);
+            tokens += node ? std::min(node->size, length) : 0;
+            if (!node || node->size < length)
+            {
+                break;
+            }
+        }
+        return tokens;
+    }
+
+    void Remember(uint32_t server)
+    {
+        auto& history = m_histories[server];
+        for (auto segment = m_segments.rbegin(); segment != m_segments.rend(); ++segment)
+        {
+            history.Hold(segment->first, 0, segment->second);
+            history.Release(segment->first, segment->second);
+        }
+        history.Trim(m_memory);
+    }
+
+    double m_minMatch{0};
+    uint32_t m_maxGap{0};
+    double m_maxRatio{0};
+    uint64_t m_memory{0};
+
+    Rotation m_rotation;
+    std::unordered_map<uint32_t, llm::PrefixIndex> m_histories; //!< With one token as a block
+    std::vector<std::pair<uint64_t, uint32_t>> m_segments;      //!< Keys and lengths of the request
+};
+
+NS_OBJECT_ENSURE_REGISTERED(LlmRouting);
+NS_OBJECT_ENSURE_REGISTERED(LlmRoundRobinRouting);
+NS_OBJECT_ENSURE_REGISTERED(LlmLeastLoadedRouting);
+NS_OBJECT_ENSURE_REGISTERED(LlmPowerOfTwoRouting);
+NS_OBJECT_ENSURE_REGISTERED(LlmPrefixRouting);
+
+} // namespace ns3

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-text.h"
+
+#include "ns3/llm-error.h"
+#include "ns3/llm-request.h"
+
+namespace ns3
+{
+
+LlmSlo
+LlmSlo::Parse(const std::string& text)
+{
+    LlmSlo slo;
+    for (const auto& item : llm::Split(text, ','))
+    {
+        const auto pair = llm::Split(item, ':');
+        const std::string name = pair.size() == 2 ? pair[0] : "";
+        auto* limit = name == "ttft"   ? &slo.ttft
+                      : name == "tpot" ? &slo.tpot
+                      : name == "e2el" ? &slo.e2el
+                                       : nullptr;
+        if (!limit || limit->has_value())
+        {
+            throw LlmError("SLO '" + text +
+                           "': expected each of ttft, tpot and e2el at most once, as in "
+                           "ttft:500ms,tpot:50ms");
+        }
+        *limit = llm::ParseTime(pair[1], "SLO " + name);
+    }
+    return slo;
+}
+
+} // namespace ns3

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_DIRECT_TRANSPORT_H
+#define LLM_DIRECT_TRANSPORT_H
+
+#include "../llm-transport.h"
+
+#include <optional>
+
+namespace ns3
+{
+
+/// No network: a message reaches its peer at once, from inside Send.
+class LlmDirectTransport : public LlmTransport
+{
+  public:
+    static TypeId GetTypeId();
+
+    static Address MakeAddress(Ptr<Node> node, uint16_t port);
+    static bool IsDirect(const Address& address);
+
+    void Listen(uint16_t port, AcceptCallback accept) override;
+    void StopListening() override;
+    Ptr<llm::Connection> Connect(const Address& remote) override;
+
+  protected:
+    void DoDispose() override;
+
+  private:
+    std::optional<Address> m_local;
+};
+
+} // namespace ns3
+
+#endif // LLM_DIRECT_TRANSPORT_H

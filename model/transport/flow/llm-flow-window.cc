@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-flow-window.h"
+
+#include "../../common/llm-compat.h"
+
+#include "ns3/nstime.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+constexpr uint64_t HYSTART_LEAST_SEGMENTS = 16;
+constexpr uint32_t HYSTART_SAMPLES = 8;
+constexpr int64_t HYSTART_TRAIN_GAP_MS = 2;
+constexpr int64_t HYSTART_LEAST_RISE_MS = 4;
+constexpr int64_t HYSTART_MOST_RISE_MS = 1000;
+constexpr double CUBIC_SCALE = 0.4;
+constexpr double FEWEST_ACKS_PER_INCREASE = 2;
+constexpr double MOST_ACKS_PER_INCREASE = 20;
+
+/// Before ns-3.42, CUBIC also grows a window that the application does not fill.
+constexpr bool GROWS_UNFILLED = !LLM_NS3_AT_LEAST_3_42;
+
+} // namespace
+
+FlowWindow::FlowWindow(uint32_t segmentBytes,
+                       uint32_t initialSegments,
+                       uint64_t limit,
+                       int64_t handshake)
+    : m_segmentBytes(segmentBytes),
+      m_limit(std::max<uint64_t>(limit, segmentBytes)),
+      m_segments(std::max(initialSegments, 1U)),
+      m_millisecond(std::max<int64_t>(MilliSeconds(1).GetTimeStep(), 1)),
+      m_smoothedRtt(handshake)
+{
+}
+
+uint64_t
+FlowWindow::GetRoom() const
+{
+    return std::min(m_segments * m_segmentBytes, m_limit) - (m_sent - m_acked);
+}
+
+void
+FlowWindow::OnSend(uint32_t bytes)
+{
+    m_sent += bytes;
+    m_filled = m_sent - m_acked + m_segmentBytes > m_segments * m_segmentBytes;
+}
+
+void
+FlowWindow::OnAck(int64_t now, uint64_t acked, int64_t echo)
+{
+    if (acked <= m_acked)
+    {
+        return;
+    }
+    const uint64_t segments = acked / m_segmentBytes - m_acked / m_segmentBytes;
+    m_acked = acked;
+    if (m_segments * m_segmentBytes >= m_limit)
+    {
+        return;
+    }
+
+    const int64_t sample = (now / m_millisecond - echo / m_millisecond) * m_millisecond;
+    m_smoothedRtt += (sample - m_smoothedRtt) / 8;
+    m_leastRtt = std::min(m_leastRtt, m_smoothedRtt);
+    m_slowStart = m_slowStart && !ShouldLeaveSlowStart(now);
+    if (!m_filled && !GROWS_UNFILLED)
+    {
+        return;
+    }
+    if (!m_slowStart)
+    {
+        GrowCubic(now, segments);
+        return;
+    }
+    if (m_acked > m_roundEnd)
+    {
+        m_roundEnd = m_sent;
+        m_roundStart = m_trainEnd = now;
+        m_roundSamples = 0;
+    }
+    m_segments += segments;
+}
+
+bool
+FlowWindow::ShouldLeaveSlowStart(int64_t now)
+{
+    if (m_segments < HYSTART_LEAST_SEGMENTS)
+    {
+        return false;
+    }
+    if (now - m_trainEnd <= HYSTART_TRAIN_GAP_MS * m_millisecond)
+    {
+        m_trainEnd = now;
+        if (now - m_roundStart > m_leastRtt)
+        {
+            return true;
+        }
+    }
+    if (m_roundSamples < HYSTART_SAMPLES)
+    {
+        m_roundRtt = m_roundSamples++ == 0 ? m_smoothedRtt : std::min(m_roundRtt, m_smoothedRtt);
+        return false;
+    }
+    return m_roundRtt - m_leastRtt > std::clamp(m_leastRtt,
+                                                HYSTART_LEAST_RISE_MS * m_millisecond,
+                                                HYSTART_MOST_RISE_MS * m_millisecond);
+}
+
+void
+FlowWindow::GrowCubic(int64_t now, uint64_t segments)
+{
+    if (segments == 0)
+    {
+        return;
+    }
+    if (m_epochSegments == 0)
+    {
+        m_epochStart = now;
+        m_epochSegments = m_segments;
+    }
+    const double age = static_cast<double>(now + m_leastRtt - m_epochStart) /
+                       static_cast<double>(1000 * m_millisecond);
+    const auto window = static_cast<double>(m_segments);
+    const double lead =
+        static_cast<double>(m_epochSegments) + std::floor(CUBIC_SCALE * age * age * age) - window;
+    const auto acksPerIncrease = static_cast<uint64_t>(
+        lead > 0 ? std::clamp(window / lead, FEWEST_ACKS_PER_INCREASE, MOST_ACKS_PER_INCREASE)
+                 : MOST_ACKS_PER_INCREASE);
+    m_credit += segments;
+    if (m_credit >= acksPerIncrease)
+    {
+        m_credit -= acksPerIncrease;
+        ++m_segments;
+    }
+}
+
+double
+FlowWindow::SendAlone(uint64_t bytes, double byteTime, double roundTrip)
+{
+    double stalled = 0;
+    while (true)
+    {
+        const uint64_t window = std::min(m_segments, m_limit / m_segmentBytes) * m_segmentBytes;
+        const double idle = roundTrip - static_cast<double>(window) * byteTime;
+        if (idle <= 0 || bytes <= window)
+        {
+            return stalled + static_cast<double>(bytes) * byteTime;
+        }
+        // The window doubles each round trip until it is at its limit, and stays there.
+        const bool atLimit = m_segments * m_segmentBytes >= m_limit;
+        const uint64_t rounds = atLimit ? (bytes - 1) / window : 1;
+        stalled += static_cast<double>(rounds) * roundTrip;
+        bytes -= rounds * window;
+        m_segments *= atLimit ? 1 : 2;
+    }
+}
+
+} // namespace ns3::llm

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-udp-connection.h"
+
+#include "../../common/llm-events.h"
+#include "llm-udp-port.h"
+
+#include "ns3/simulator.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace ns3::llm
+{
+
+namespace
+{
+
+/// While a reply is awaited, pings follow silences of 10 s, 20 s and so on. They must stop, or a
+/// request that is never answered would keep the run going.
+constexpr uint32_t MAX_PINGS = 6;
+
+constexpr std::array<uint8_t, Datagram::MAX_BYTES> ZEROS{};
+
+} // namespace
+
+UdpConnection::UdpConnection(std::shared_ptr<UdpPort> port,
+                             const Address& peer,
+                             uint32_t id,
+                             const UdpSettings& settings)
+    : m_port(std::move(port)),
+      m_peer(peer),
+      m_id(id),
+      m_peerTimeout(settings.peerTimeout),
+      m_sender(settings.repeatBytes)
+{
+    m_port->Add(m_peer, m_id, this);
+    m_sender.Add(Piece::Kind::OPEN);
+}
+
+UdpConnection::~UdpConnection()
+{
+    if (m_port)
+    {
+        Disarm(m_timer);
+        m_port->Remove(m_peer, m_id);
+    }
+}
+
+void
+UdpConnection::Connect()
+{
+    if (!Pump())
+    {
+        Simulator::ScheduleNow(&UdpConnection::Fail,
+                               Ptr<UdpConnection>(this),
+                               std::string("no route or no free port"));
+    }
+}
+
+void
+UdpConnection::Accept()
+{
+    m_state = State::OPEN;
+}
+
+void
+UdpConnection::Send(Message message)
+{
+    if (IsOpen())
+    {
+        const auto* kv = std::get_if<KvMessage>(&message.body);
+        if (std::holds_alternative<RequestMessage>(message.body) ||
+            (kv && kv->kind == KvMessage::Kind::FETCH))
+        {
+            m_awaitingReply = true;
+            m_pings = 0;
+        }
+        m_sender.Add(message);
+        Pump();
+    }
+}
+
+void
+UdpConnection::OnDelivery(const Message& message)
+{
+    const auto* tokens = std::get_if<TokensMessage>(&message.body);
+    if ((tokens && tokens->outcome) || std::holds_alternative<KvMessage>(message.body))
+    {
+        m_awaitingReply = false;
+    }
+    m_pings = 0;
+}
+
+void
+UdpConnection::Close()
+{
+    const State state = std::exchange(m_state, State::CLOSED);
+    if (state == State::OPEN)
+    {
+        // The event keeps the connection alive while it tells the peer.
+        Simulator::Schedule(m_peerTimeout, &UdpConnection::Abandon, Ptr<UdpConnection>(this));
+        m_sender.DropUnsent();
+        m_sender.Add(Piece::Kind::CLOSE);
+        Pump();
+    }
+    else if (state == State::OPENING)
+    {
+        m_port->SendReset(m_peer, m_id);
+        Abandon();
+    }
+}
+
+void
+UdpConnection::Abandon()
+{
+    m_state = State::CLOSED;
+
+    if (m_port)
+    {
+        Disarm(m_timer);
+        std::exchange(m_port, nullptr)->Remove(m_peer, m_id);
+    }
+}
+
+void
+UdpConnection::Fail(const std::string& reason)
+{
+    const Ptr<UdpConnection> self(this);
+    const State state = m_state;
+    Abandon();
+    m_state = state;
+    ReportClosed(reason);
+}
+
+void
+UdpConnection::Refuse()
+{
+    Fail(IsOpen() ? "connection closed by peer" : "connection refused");
+}
+
+void
+UdpConnection::Receive(Datagram& datagram)
+{
+    const Ptr<UdpConnection> self(this);
+    if (datagram.reset)
+    {
+        Refuse();
+        return;
+    }
+    m_silentSince = Simulator::Now();
+    m_probes = 0;
+    m_sender.Acknowledge(datagram.acknowledgement);
+    Store(datagram);
+    while (m_port && !m_early.empty() && m_early.begin()->first == m_expected)
+    {
+        ++m_expected;
+        Consume(m_early.extract(m_early.begin()).mapped());
+    }
+    if (m_port)
+    {
+        Pump();
+    }
+    if (m_state == State::CLOSED && !m_sender.HasUnacknowledged())
+    {
+        Abandon();
+    }
+}
+
+void
+UdpConnection::Store(Datagram& datagram)
+{
+    if (datagram.pieces.empty())
+    {
+        return;
+    }
+    uint32_t position = datagram.first;
+    for (auto& piece : datagram.pieces)
+    {
+        if (position >= m_expected)
+        {
+            m_early.try_emplace(position, std::move(piece));
+        }
+        ++position;
+    }
+    m_due = {datagram.number, m_expected, position - 1, 0};
+    while (m_early.count(m_due.expected) > 0)
+    {
+        ++m_due.expected;
+    }
+    for (uint32_t bit = 0; bit < 32 && m_due.expected + bit < m_due.last; ++bit)
+    {
+        m_due.earlier |= static_cast<uint32_t>(m_early.count(m_due.last - 1 - bit)) << bit;
+    }
+}
+
+void
+UdpConnection::Consume(const Piece& piece)
+{
+    if (piece.kind == Piece::Kind::OPEN)
+    {
+        ReportOpen();
+    }
+    else if (piece.kind == Piece::Kind::CLOSE)
+    {
+        Transmit({});
+        Fail("connection closed by peer");
+    }
+    else if (!Deliver({piece.content.data(), piece.content.size()}) ||
+             !Deliver({ZEROS.data(), piece.padding}))
+    {
+        m_port->SendReset(m_peer, m_id);
+        Fail("malformed message");
+    }
+}
+
+bool
+UdpConnection::Pump()
+{
+    if (!m_sender.HasUnacknowledged())
+    {
+        m_silentSince = Simulator::Now();
+    }
+    bool routed = true;
+    while (auto datagram = m_sender.Next())
+    {
+        routed = Transmit(std::move(*datagram));
+    }
+    if (m_due.number != 0)
+    {
+        Transmit({});
+    }
+    SetTimer();
+    return routed;
+}
+
+bool
+UdpConnection::Transmit(Datagram datagram)
+{
+    if (!datagram.pieces.empty())
+    {
+        m_lastSent = Simulator::Now();
+    }
+    datagram.connection = m_id;
+    datagram.acknowledgement = std::exchange(m_due, {});
+    return m_port->Send(datagram, m_peer);
+}
+
+std::optional<Time>
+UdpConnection::GetDeadline() const
+{
+    if (m_sender.HasUnacknowledged())
+    {
+        // The wait doubles up to a second, so that the end of an outage is noticed soon.
+        const Time first = m_sender.GetProbeTimeout();
+        const Time wait = Min(first * (1 << std::min(m_probes, 10U)), Max(2 * first, Seconds(1)));
+        return m_silentSince + Min(m_lastSent - m_silentSince + wait, m_peerTimeout);
+    }
+    if (m_awaitingReply && m_pings < MAX_PINGS)
+    {
+        return m_silentSince + Seconds(10 << m_pings);
+    }
+    return std::nullopt;
+}
+
+// Most datagrams only move the deadline later, which needs no new event.
+void
+UdpConnection::SetTimer()
+{
+    const auto deadline = GetDeadline();
+    if (deadline && (m_timer.IsExpired() || *deadline < TimeStep(m_timer.GetTs())))
+    {
+        Disarm(m_timer);
+        m_timer = Simulator::Schedule(Max(*deadline - Simulator::Now(), Time(0)),
+                                      &UdpConnection::OnTimer,
+                                      this);
+    }
+}
+
+void
+UdpConnection::OnTimer()
+{
+    const Time now = Simulator::Now();
+    const auto deadline = GetDeadline();
+    if (!deadline || now < *deadline)
+    {
+        SetTimer();
+    }
+    else if (!m_sender.HasUnacknowledged())
+    {
+        ++m_pings;
+        m_sender.Add(Piece::Kind::PING);
+        Pump();
+    }
+    else if (now - m_silentSince >= m_peerTimeout)
+    {
+        Fail(m_state == State::OPENING ? "connection timed out" : "connection lost");
+    }
+    else
+    {
+        ++m_probes;
+
+        Transmit(m_sender.Probe());
+        SetTimer();
+    }
+}
+
+} // namespace ns3::llm
