@@ -1,12 +1,14 @@
 # Inside an ns-3 tree this is an ordinary module.
 if(COMMAND build_lib)
   find_package(Boost 1.75 QUIET)
-  if(NOT Boost_FOUND)
-    message(WARNING "llm-serving is left out: it needs the headers of Boost 1.75 or later "
-                    "(libboost1.81-dev on Debian 12)")
+  find_package(ZLIB QUIET)
+  find_package(Iconv QUIET)
+  if(NOT Boost_FOUND OR NOT ZLIB_FOUND)
+    message(WARNING "llm-serving is left out: it needs zlib and the headers of Boost 1.75 or later "
+                    "(zlib1g-dev and libboost1.81-dev on Debian 12)")
     return()
   endif()
-  include_directories(SYSTEM ${Boost_INCLUDE_DIRS})
+  include_directories(SYSTEM ${Boost_INCLUDE_DIRS} ${ZLIB_INCLUDE_DIRS})
 
   include(cmake/sources.cmake)
   llm_stamp_versions(${NS3_VER})
@@ -15,6 +17,7 @@ if(COMMAND build_lib)
     SOURCE_FILES ${llm_sources}
     HEADER_FILES ${llm_headers}
     LIBRARIES_TO_LINK ${libcore} ${libnetwork} ${libinternet} ${libpoint-to-point}
+                      ${ZLIB_LIBRARIES} ${Iconv_LIBRARIES}
     TEST_SOURCES ${llm_test_suites}
   )
   return()

@@ -25,7 +25,8 @@ set_target_properties(llm-serving PROPERTIES VERSION ${PROJECT_VERSION}
 target_compile_features(llm-serving PUBLIC cxx_std_${CMAKE_CXX_STANDARD})
 target_include_directories(llm-serving PUBLIC $<BUILD_INTERFACE:${llm_include_dir}>)
 target_link_libraries(llm-serving PUBLIC ${ns3_prefix}core ${ns3_prefix}network ${ns3_prefix}internet
-                                         ${ns3_prefix}point-to-point PRIVATE Boost::headers)
+                                         ${ns3_prefix}point-to-point
+                                  PRIVATE Boost::headers ZLIB::ZLIB Iconv::Iconv)
 target_precompile_headers(llm-serving PRIVATE <ns3/core-module.h> <ns3/application.h> <ns3/socket.h>
                           <algorithm> <deque> <functional> <memory> <optional> <unordered_map> <variant>)
 

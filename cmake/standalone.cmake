@@ -19,6 +19,8 @@ option(LLM_SERVING_SANITIZE "Build with assertions, ASan and UBSan" OFF)
 find_package(Threads REQUIRED)
 find_package(ns3 REQUIRED)
 find_package(Boost 1.75 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Iconv REQUIRED)
 
 # Each release's headers need the standard that it was built with.
 if(ns3_VERSION VERSION_GREATER_EQUAL 3.46)

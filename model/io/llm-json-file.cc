@@ -2,16 +2,15 @@
 
 #include "llm-json-file.h"
 
+#include "llm-text-file.h"
+
 #include "ns3/llm-error.h"
 
 #include <algorithm>
 #include <boost/json/parser.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <limits>
-#include <sstream>
 #include <string_view>
 #include <utility>
 
@@ -51,23 +50,7 @@ ReplaceNonFinite(std::string_view text)
 JsonFile::JsonFile(std::string path)
     : m_path(std::move(path))
 {
-    std::ifstream file(m_path, std::ios::binary);
-    if (std::error_code ignored; !file || std::filesystem::is_directory(m_path, ignored))
-    {
-        throw LlmError("cannot read " + m_path);
-    }
-    std::ostringstream contents;
-    contents << file.rdbuf();
-    auto text = ReplaceNonFinite(contents.str());
-    if (text.rfind("\xEF\xBB\xBF", 0) == 0)
-    {
-        text.erase(0, 3);
-    }
-    if (text.find('\0') != std::string::npos)
-    {
-        throw LlmError(m_path + " is not UTF-8 text; save it as UTF-8");
-    }
-
+    const auto text = ReplaceNonFinite(TextFile::ReadAll(m_path));
     boost::json::parse_options options;
     options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
     boost::json::parser parser({}, options);

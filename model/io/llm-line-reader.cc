@@ -5,7 +5,6 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace ns3::llm
@@ -30,18 +29,10 @@ Quote(std::string_view text)
     return "'" + shown + (size < text.size() ? "...'" : "'");
 }
 
-LineReader::LineReader(std::string name, ByteReader bytes)
-    : m_name(std::move(name)),
-      m_buffer(1 << 16)
+LineReader::LineReader(const std::string& path)
+    : m_path(path),
+      m_file(path)
 {
-    try
-    {
-        m_bytes = DecodeText(std::move(bytes));
-    }
-    catch (const LlmError& error)
-    {
-        Refuse(1, 1, error.what());
-    }
 }
 
 bool
@@ -52,7 +43,7 @@ LineReader::Next(std::string_view& line)
         line = m_line;
         return true;
     }
-    if (m_afterCr && (m_begin < m_end || Fill()) && m_buffer[m_begin] == '\n')
+    if (m_afterCr && (m_begin < m_buffer.size() || Fill()) && m_buffer[m_begin] == '\n')
     {
         ++m_begin;
     }
@@ -61,12 +52,19 @@ LineReader::Next(std::string_view& line)
     do
     {
         const char* begin = m_buffer.data() + m_begin;
-        const char* end = m_buffer.data() + m_end;
+        const char* end = m_buffer.data() + m_buffer.size();
         const char* stop = std::find_if(begin + length, end, [](unsigned char c) {
             return c <= '\r' && (c == '\n' || c == '\r' || c == '\0');
         });
         length = stop - begin;
         ended = stop != end;
+        if (length > MAX_BYTES)
+        {
+            Refuse(m_number + 1,
+                   MAX_BYTES + 1,
+                   "the line is longer than the limit of " + std::to_string(MAX_BYTES >> 20) +
+                       " MiB");
+        }
     } while (!ended && Fill());
     if (!ended && length == 0)
     {
@@ -77,7 +75,9 @@ LineReader::Next(std::string_view& line)
     const char terminator = ended ? m_buffer[m_begin + length] : '\n';
     if (terminator == '\0')
     {
-        Refuse(m_number, length + 1, "a zero byte: this is not a text file");
+        Refuse(m_number,
+               length + 1,
+               "a zero byte: this is not text; unpack it, or save it as CSV in UTF-8");
     }
     m_afterCr = terminator == '\r';
     line = {m_buffer.data() + m_begin, length};
@@ -100,38 +100,21 @@ LineReader::PutBack()
 bool
 LineReader::Fill()
 {
-    if (m_begin > 0)
-    {
-        m_end -= m_begin;
-        std::memmove(m_buffer.data(), m_buffer.data() + m_begin, m_end);
-        m_begin = 0;
-    }
-    if (m_end > MAX_BYTES)
-    {
-        Refuse(m_number + 1,
-               m_end,
-               "the line is longer than the limit of " + std::to_string(MAX_BYTES >> 20) + " MiB");
-    }
-    if (m_end == m_buffer.size())
-    {
-        m_buffer.resize(std::min(2 * m_end, MAX_BYTES + 1));
-    }
+    m_buffer.erase(0, std::exchange(m_begin, 0));
     try
     {
-        const auto got = m_bytes(&m_buffer[m_end], m_buffer.size() - m_end);
-        m_end += got;
-        return got > 0;
+        return m_file.AppendTo(m_buffer);
     }
     catch (const LlmError& error)
     {
-        Refuse(m_number + 1, m_end + 1, error.what());
+        Refuse(m_number + 1, m_buffer.size() + 1, error.what());
     }
 }
 
 std::string
 LineReader::Locate(uint64_t line, const std::string& column) const
 {
-    return m_name + ", line " + std::to_string(line) + ", column " + column + ": ";
+    return m_path + ", line " + std::to_string(line) + ", column " + column + ": ";
 }
 
 void

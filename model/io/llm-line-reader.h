@@ -3,13 +3,12 @@
 #ifndef LLM_LINE_READER_H
 #define LLM_LINE_READER_H
 
-#include "llm-byte-reader.h"
+#include "llm-text-file.h"
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace ns3::llm
 {
@@ -24,8 +23,7 @@ class LineReader
     /// The longest line or record. The token ids of a million-token prompt take about 7 MiB.
     static constexpr std::size_t MAX_BYTES = std::size_t{32} << 20;
 
-    /// `name` is for messages.
-    LineReader(std::string name, ByteReader bytes);
+    explicit LineReader(const std::string& path);
 
     /// The line is valid until the next call. False at the end.
     bool Next(std::string_view& line);
@@ -49,11 +47,10 @@ class LineReader
     /// Reads more after the line that has begun. False at the end.
     bool Fill();
 
-    std::string m_name;
-    ByteReader m_bytes;
-    std::vector<char> m_buffer;
-    std::size_t m_begin{0};
-    std::size_t m_end{0};
+    std::string m_path;
+    TextFile m_file;
+    std::string m_buffer;
+    std::size_t m_begin{0}; //!< Where the next line begins in the buffer
     std::string_view m_line;
     uint64_t m_number{0};
     bool m_afterCr{false};

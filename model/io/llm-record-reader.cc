@@ -106,7 +106,7 @@ TrimCell(std::string_view text)
 bool
 LooksLikeComment(std::string_view line)
 {
-    return line.substr(0, 1) == "#" || line.substr(0, 2) == "//" || line.substr(0, 3) == "```";
+    return line.substr(0, 1) == "#" || line.substr(0, 2) == "//";
 }
 
 std::unique_ptr<RecordReader>

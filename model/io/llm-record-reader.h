@@ -75,7 +75,7 @@ std::unique_ptr<RecordReader> OpenRecords(LineReader& lines, const HeaderTest& t
 /// The text without white space and no-break spaces at its ends.
 std::string_view TrimCell(std::string_view text);
 
-/// Whether a line begins with #, // or a Markdown fence.
+/// Whether a line begins with # or //.
 bool LooksLikeComment(std::string_view line);
 
 } // namespace ns3::llm

@@ -25,7 +25,7 @@ SimplifyNames(std::vector<std::string> names)
 } // namespace
 
 TableFile::TableFile(const std::string& path, const std::string& key)
-    : m_lines(path, DecodeText(ReadFile(path))),
+    : m_lines(path),
       m_records(OpenRecords(m_lines,
                             [name = SimplifyName(key)](const std::vector<std::string>& cells) {
                                 const auto names = SimplifyNames(cells);

@@ -68,7 +68,12 @@ Scan(llm::TraceReplay& replay)
     }
     if (!replay.scan || replay.scanned != settings)
     {
-        llm::TraceFile file{replay.path, [path = replay.path] { return llm::ReadFile(path); }, {}};
+        if (std::error_code ignored; std::filesystem::is_other(replay.path, ignored))
+        {
+            throw LlmError("cannot read " + replay.path +
+                           ": it is not a plain file, and a trace is read more than once");
+        }
+        llm::TraceFile file{replay.path, {}};
         file.options.SetColumns(replay.columns);
         file.options.SetTimeUnit(replay.timeUnit);
         file.options.SetDateOrder(replay.dateOrder);
@@ -127,7 +132,7 @@ WarnOfOddities(const llm::TraceScan& scan, uint32_t clients)
     const auto warn = [&scan](bool due, const std::string& text) {
         if (due)
         {
-            LlmWarn(scan.file.name + ": " + text);
+            LlmWarn(scan.file.path + ": " + text);
         }
     };
     const auto rows = [](uint64_t count) {

@@ -9,8 +9,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 #include <string_view>
+#include <sys/mman.h>
 
 using namespace ns3;
 using namespace ns3::llm;
@@ -28,20 +30,14 @@ Require(bool holds, const std::string& rule)
     }
 }
 
-/// The input's first byte chooses the options, and how the rest is cut into reads.
+/// The input's first byte chooses the options. The rest is the file, which is kept in memory.
 TraceFile
 MakeFile(uint8_t choice, std::string_view bytes)
 {
-    const std::size_t readSize = (choice & 1) != 0 ? 7 : 1 << 16;
-    TraceFile file;
-    file.name = "input";
-    file.open = [bytes, readSize]() -> ByteReader {
-        return [rest = bytes, readSize](char* buffer, std::size_t size) mutable {
-            size = rest.copy(buffer, std::min(size, readSize));
-            rest.remove_prefix(size);
-            return size;
-        };
-    };
+    static const int descriptor = memfd_create("input", 0);
+    TraceFile file{"/proc/self/fd/" + std::to_string(descriptor), {}};
+    Require(!(std::ofstream(file.path, std::ios::binary) << bytes << std::flush).fail(),
+            "the input is written");
     file.options.SetDecimalMark(std::array{"", "", "point", "comma"}.at((choice >> 1) % 4));
     file.options.SetDateOrder(std::array{"", "dmy", "mdy", "ymd"}.at((choice >> 3) % 4));
     file.options.SetTimeUnit((choice & 32) != 0 ? "ms" : "");
@@ -86,15 +82,15 @@ LLVMFuzzerTestOneInput(const uint8_t* data, std::size_t size)
     {
         return 0;
     }
+    const auto file = MakeFile(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1});
     std::shared_ptr<const TraceScan> scan;
     try
     {
-        scan = std::make_shared<TraceScan>(
-            TraceScan::Run(MakeFile(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1})));
+        scan = std::make_shared<TraceScan>(TraceScan::Run(file));
     }
     catch (const LlmError& error)
     {
-        Require(std::string_view(error.what()).substr(0, 12) == "input, line ",
+        Require(std::string_view(error.what()).find(file.path + ", line ") == 0,
                 std::string("a refusal has a position: ") + error.what());
         return 0;
     }

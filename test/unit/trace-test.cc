@@ -165,7 +165,8 @@ TEST_F(Trace, OrdinaryVariationsGiveTheSameRequests)
         {"BOM", "\xef\xbb\xbf" + clean},
         {"UTF-16 LE", ToUtf16(u"\ufeff# \U0001f600 \u6d6a\n" + wide, false)},
         {"UTF-16 BE", ToUtf16(u"\ufeff" + wide, true)},
-        {"UTF-16 without a mark", ToUtf16(wide, false)},
+        {"UTF-16 with a character across two reads",
+         ToUtf16(u"\ufeff# " + std::u16string(32764, u'x') + u"\U0001f600\n" + wide, false)},
         {"UTF-16 gzipped", Gzip(ToUtf16(u"\ufeff" + wide, false))},
         {"gzip members", Gzip(clean.substr(0, 50)) + Gzip(clean.substr(50)) + "\0\0"s},
         {"CRLF", Replace(clean, "\n", "\r\n")},
@@ -197,7 +198,7 @@ TEST_F(Trace, OrdinaryVariationsGiveTheSameRequests)
          "# columns: arrival_s, prompt_tokens, output_tokens\n# made by hand\n" + clean +
              "# end, at, last\n"},
         {"commented header", "# " + clean},
-        {"code fence", "```csv\n" + clean + "```\n"},
+        {"bars", Replace(clean, ",", "|")},
         {"joined files",
          HEADER + "0,512,3\n\xef\xbb\xbf"s + HEADER + "1.25,2048,10\n86400.5,7,1\n"},
         {"out of order", HEADER + "86400.5,7,1\n0,512,3\n1.25,2048,10\n"s},
@@ -364,11 +365,12 @@ TEST_F(Trace, AFaultIsRefusedWithFileLineAndColumn)
         {Replace(json, ", \"output_tokens\": 10", ""),
          "line 2, column output_tokens: the value is missing"},
         {R"({"format":"llm-serving-workload","format_version":2})", "format_version '2'"},
-        {damaged, "checksum"},
+        {damaged, "damaged"},
         {Gzip(clean) + "junk", "damaged"},
         {ToUtf16(u"\ufeffabc", false) + "d", "UTF-16"},
-        {"PK\3\4", "spreadsheet"},
-        {"version https://git-lfs.github.com/spec/v1\n", "LFS"},
+        {ToUtf16(u"\ufeffa"s + char16_t{0xdc00} + u"bc", false), "UTF-16"},
+        {ToUtf16(u"arrival_s", false), "save it as CSV in UTF-8"},
+        {"PK\3\4\0"s, "this is not text"},
     };
     for (const auto& [content, message] : cases)
     {

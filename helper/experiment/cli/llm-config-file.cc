@@ -2,6 +2,7 @@
 
 #include "llm-config-file.h"
 
+#include "../../../model/io/llm-text-file.h"
 #include "../../../model/io/llm-text.h"
 
 #include "ns3/llm-error.h"
@@ -9,8 +10,6 @@
 #include <algorithm>
 #include <boost/property_tree/ptree.hpp>
 #include <boost/property_tree/xml_parser.hpp>
-#include <filesystem>
-#include <fstream>
 #include <sstream>
 
 namespace ns3::llm
@@ -91,16 +90,7 @@ ReadXml(std::istream& file, const std::string& path)
 std::vector<ConfigEntry>
 ReadConfigFile(const std::string& path)
 {
-    std::ifstream file(path);
-    if (!file || std::filesystem::is_directory(path))
-    {
-        throw LlmError("cannot read the ConfigStore file '" + path + "'");
-    }
-    std::ostringstream whole;
-    whole << file.rdbuf();
-    const std::string byteOrderMark = "\xEF\xBB\xBF";
-    auto text = whole.str();
-    text.erase(0, text.rfind(byteOrderMark, 0) == 0 ? byteOrderMark.size() : 0);
+    auto text = TextFile::ReadAll(path);
     if (text.find('\n') == std::string::npos)
     {
         std::replace(text.begin(), text.end(), '\r', '\n');

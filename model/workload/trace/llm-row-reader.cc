@@ -26,7 +26,7 @@ constexpr uint32_t TOKEN_ID_BLOCK = 16;
 } // namespace
 
 RowReader::RowReader(const TraceFile& file)
-    : m_lines(file.name, file.open()),
+    : m_lines(file.path),
       m_records(OpenRecords(m_lines, [&file](const auto& cells) {
           return TraceLayout::MatchHeader(cells, file.options);
       }))

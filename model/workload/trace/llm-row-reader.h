@@ -10,7 +10,6 @@
 #include "ns3/llm-request.h"
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,8 +23,7 @@ namespace ns3::llm
 /// A trace, and what the user says about it.
 struct TraceFile
 {
-    std::string name;
-    std::function<ByteReader()> open;
+    std::string path;
     TraceOptions options;
 };
 

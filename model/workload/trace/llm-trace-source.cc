@@ -52,12 +52,12 @@ TraceSource::Next(Conversation& conversation)
         if (m_selection.allRows &&
             (m_pacing.numRequests > 0 || (m_pacing.HasPattern() && !m_pacing.duration.IsZero())))
         {
-            LlmWarn(m_scan->file.name + " ran out after " + std::to_string(m_given) +
+            LlmWarn(m_scan->file.path + " ran out after " + std::to_string(m_given) +
                     " requests, before --numRequests or --duration was reached");
         }
         if (m_selection.loop && m_scan->exportHeader.loops.at(*m_selection.loop).durationNs > 0)
         {
-            LlmWarn(m_scan->file.name + ": a closed loop ran out of requests before its duration; "
+            LlmWarn(m_scan->file.path + ": a closed loop ran out of requests before its duration; "
                                         "it has only those that the exporting run sent");
         }
         return false;
