@@ -99,7 +99,8 @@ SeatWindow::Admit(uint64_t cost)
         m_end = now;
         if (m_wholeLength)
         {
-            LlmWarn("the seat window was full before its WindowLength; raise WindowSize");
+            LlmWarn("the seat window was full before the end of ns3::LlmStats::WindowLength; raise "
+                    "ns3::LlmStats::WindowSize");
         }
     }
     if (now >= m_end && m_listening)

@@ -71,7 +71,8 @@ WorkloadExport::WorkloadExport(std::string path,
     if (const auto status = std::filesystem::symlink_status(m_path, ignored);
         std::filesystem::exists(status) && !std::filesystem::is_regular_file(status))
     {
-        throw LlmError("--export: " + m_path + " exists and is not a plain file");
+        throw LlmError("ns3::LlmPacedWorkload::Export: " + m_path +
+                       " exists and is not a plain file");
     }
     m_file.open(m_partPath, std::ios::binary | std::ios::in | std::ios::out | std::ios::trunc);
     CheckWritten();
@@ -162,7 +163,8 @@ WorkloadExport::CheckWritten() const
 void
 WorkloadExport::Refuse(int cause) const
 {
-    throw LlmError("--export: cannot write " + m_path + ": " + std::strerror(cause));
+    throw LlmError("ns3::LlmPacedWorkload::Export: cannot write " + m_path + ": " +
+                   std::strerror(cause));
 }
 
 } // namespace ns3::llm

@@ -10,6 +10,9 @@
 #include "ns3/llm-request.h"
 #include "ns3/string.h"
 
+#include <cctype>
+#include <set>
+
 namespace ns3::llm
 {
 
@@ -201,6 +204,31 @@ bool
 Settings::IsOn(const std::string& key) const
 {
     return GetText(key) == "true";
+}
+
+std::string
+Settings::NameFlags(std::string message) const
+{
+    std::set<std::string> seen; // A script's flag hides a standard one of the same name.
+    for (const auto& flag : *m_flags)
+    {
+        const auto attribute = flag.name == "policy" ? attributes::SCHEDULER_TYPE : flag.attribute;
+        const auto* given = FindGiven(attribute);
+        if (!seen.insert(flag.name).second || attribute.empty() ||
+            (given != nullptr && given->target.flag != &flag))
+        {
+            continue;
+        }
+        for (size_t at = 0; (at = message.find(attribute, at)) != std::string::npos; ++at)
+        {
+            const auto next = static_cast<unsigned char>(message[at + attribute.size()]);
+            if (std::isalnum(next) == 0 && (at == 0 || message[at - 1] != '-'))
+            {
+                message.replace(at, attribute.size(), "--" + flag.name);
+            }
+        }
+    }
+    return message;
 }
 
 void

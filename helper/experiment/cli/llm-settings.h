@@ -59,6 +59,10 @@ class Settings
     double GetNumber(const std::string& key) const;
     bool IsOn(const std::string& key) const;
 
+    /// A message of the model, with flags in place of the attributes that they stand for. An
+    /// attribute that the user has set by its full name keeps that name.
+    std::string NameFlags(std::string message) const;
+
     /// Sets the global values, attribute defaults and variables of this process.
     void Apply() const;
 

@@ -277,7 +277,6 @@ ProcessPool::Read(Child& child)
 void
 ProcessPool::HandleLine(Child& child, const std::string& line)
 {
-    const std::string warning = "warning: ";
     if (const auto mark = line.find(NEWS_MARK); mark != std::string::npos && mark + 1 < line.size())
     {
         if (mark > 0)
@@ -292,10 +291,6 @@ ProcessPool::HandleLine(Child& child, const std::string& line)
             child.failure = text;
         }
         child.job.onNews(news, text);
-    }
-    else if (line.rfind(warning, 0) == 0)
-    {
-        child.job.onNews(News::WARNING, line.substr(warning.size()));
     }
     else if (IsNs3FatalError(line))
     {

@@ -29,7 +29,7 @@ class ProcessPool
     enum class News : char
     {
         DESCRIPTION = 'd', ///< A line about the set-up
-        WARNING = 'w',     ///< What the job gave to LlmWarn
+        WARNING = 'w',     ///< The code, a line break and the text of an LlmWarn
         STARTED = 's',     ///< The set-up is complete
         PROGRESS = 'p',    ///< How far it is
         USED = 'u',        ///< The key of a setting that had an effect

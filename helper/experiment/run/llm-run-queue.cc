@@ -53,7 +53,19 @@ RunQueue::Add(RunResult& run,
     ProcessPool::Job job;
     job.work = [this, &run, getSettings] {
         std::filesystem::create_directory(run.stage);
-        Simulate(m_plan.script, getSettings(), run.stage.string(), m_onTerminal);
+        const auto settings = getSettings();
+        const LlmWarningListener listener([&](std::string& text, const std::string& code) {
+            text = settings.NameFlags(text);
+            ProcessPool::Tell(ProcessPool::News::WARNING, code + '\n' + text);
+        });
+        try
+        {
+            Simulate(m_plan.script, settings, run.stage.string(), m_onTerminal);
+        }
+        catch (const LlmError& error)
+        {
+            throw LlmError(settings.NameFlags(error.what()));
+        }
     };
     job.onNews = [this, &run, onStart](auto news, const auto& text) {
         Note(run, news, text);
@@ -105,7 +117,7 @@ RunQueue::Note(RunResult& run, ProcessPool::News news, const std::string& text)
         run.record.description.push_back(text);
         break;
     case News::WARNING:
-        run.record.warnings.push_back(text);
+        run.record.warnings.push_back(text.substr(text.find('\n') + 1));
         break;
     case News::USED:
         run.record.usedSettings.push_back(text);

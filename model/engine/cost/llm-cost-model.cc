@@ -55,8 +55,7 @@ LlmCostModel::DoInitialize()
 {
     if (m_scale <= 0)
     {
-        throw LlmError(
-            "the cost model's Scale (--costScale) must be above 0, or a step has no duration");
+        throw LlmError("ns3::LlmCostModel::Scale must be above 0, or a step has no duration");
     }
     if (!m_calibration.empty())
     {
@@ -65,7 +64,7 @@ LlmCostModel::DoInitialize()
         {
             throw LlmError(m_calibration + " calibrates '" + calibration.costModel +
                            "', but this run uses '" + own +
-                           "'; give the cost flags that llm-calibrate was given");
+                           "'; use the cost settings that it was fitted with");
         }
         m_calibratedScale = calibration.scale;
     }
