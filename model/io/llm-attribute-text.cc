@@ -2,7 +2,6 @@
 
 #include "llm-attribute-text.h"
 
-#include "../../helper/experiment/run/llm-process-pool.h"
 #include "llm-csv-row.h"
 #include "llm-text.h"
 
@@ -10,17 +9,17 @@
 #include "ns3/data-rate.h"
 #include "ns3/double.h"
 #include "ns3/integer.h"
-#include "ns3/llm-error.h"
 #include "ns3/object-factory.h"
 #include "ns3/pointer.h"
 #include "ns3/queue-size.h"
+#include "ns3/random-variable-stream.h"
 #include "ns3/string.h"
 #include "ns3/uinteger.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <sstream>
 
 namespace ns3::llm
@@ -50,62 +49,40 @@ class Watched : public Value, public UseMark
     }
 };
 
-/// What "ns3::Type[A=1|B=2]" says.
-struct Recipe
+ObjectFactory
+MakeFactory(const ObjectSpec& spec)
 {
-    TypeId type;
-    std::map<std::string, ParsedValue> attributes;
-
-    ObjectFactory MakeFactory() const
+    ObjectFactory factory(spec.type.GetName());
+    for (const auto& [name, parsed] : spec.attributes)
     {
-        ObjectFactory factory;
-        factory.SetTypeId(type);
-        for (const auto& [name, parsed] : attributes)
-        {
-            factory.Set(name, *parsed.value);
-        }
-        return factory;
+        factory.Set(name, *parsed.value);
     }
+    return factory;
+}
 
-    std::string GetText() const
-    {
-        std::string list;
-        for (const auto& [name, parsed] : attributes)
-        {
-            list += (list.empty() ? "[" : "|") + name + "=" + parsed.text;
-        }
-        return type.GetName() + list + (list.empty() ? "" : "]");
-    }
-};
-
+/// A pointer's value that gives each owner an object of its own.
 class NewObjectValue : public PointerValue, public UseMark
 {
   public:
-    explicit NewObjectValue(Recipe recipe)
-        : m_recipe(std::move(recipe))
+    explicit NewObjectValue(ObjectSpec spec)
+        : m_spec(std::move(spec))
     {
     }
 
     Ptr<AttributeValue> Copy() const override
     {
         used = true;
-        return Create<PointerValue>(m_recipe.MakeFactory().Create());
+        return Create<PointerValue>(MakeFactory(m_spec).Create());
     }
 
     std::string SerializeToString(Checker) const override
     {
-        return m_recipe.GetText();
+        return m_spec.GetText();
     }
 
   private:
-    Recipe m_recipe;
+    ObjectSpec m_spec;
 };
-
-[[noreturn]] void
-Refuse(const std::string& text, const std::string& what, const std::string& expected)
-{
-    throw LlmError(what + ": '" + text + "' is not " + expected);
-}
 
 template <typename Value, typename T>
 ParsedValue
@@ -120,7 +97,7 @@ ParseBoolean(const std::string& text, const std::string& what)
     const bool value = text == "true" || text == "1" || text == "t";
     if (!value && text != "false" && text != "0" && text != "f")
     {
-        Refuse(text, what, "true or false");
+        throw ValueError(text, what, "true or false");
     }
     return Watch<BooleanValue>(value, value ? "true" : "false");
 }
@@ -155,7 +132,7 @@ ParseWholeNumber(const std::string& text,
     }
     catch (const LlmError&)
     {
-        Refuse(text, what, "a whole number " + DescribeRange(checker));
+        throw ValueError(text, what, "a whole number " + DescribeRange(checker));
     }
 }
 
@@ -172,7 +149,7 @@ ParseQueueSize(const std::string& text, const Checker& checker, const std::strin
         !(stream >> size) ||
         size.GetValue() != ParseNumber(text.substr(0, unitStart), what) * unit.GetValue())
     {
-        Refuse(text, what, "a whole queue size with a unit, such as 100p or 64KiB");
+        throw ValueError(text, what, "a whole queue size with a unit, such as 100p or 64KiB");
     }
     return Watch<QueueSizeValue>(size, QueueSizeValue(size).SerializeToString(checker));
 }
@@ -183,75 +160,76 @@ ParseTypeName(const std::string& name, const std::string& what)
     TypeId type;
     if (!TypeId::LookupByNameFailSafe(name, &type))
     {
-        Refuse(name, what, "a type that this program knows");
+        throw ValueError(name, what, "a type that this program knows");
     }
     return type;
 }
 
+TypeId::AttributeInformation
+FindAttributeInAnyCase(TypeId type, const std::string& name, const std::string& messageStart)
+{
+    std::string names;
+    for (; type.HasParent(); type = type.GetParent())
+    {
+        for (std::size_t i = 0; i < type.GetAttributeN(); ++i)
+        {
+            if (boost::iequals(type.GetAttribute(i).name, name))
+            {
+                return type.GetAttribute(i);
+            }
+            names += (names.empty() ? "" : ", ") + type.GetAttribute(i).name;
+        }
+    }
+    throw LlmError(messageStart + "there is no attribute '" + name + "'; the attributes are " +
+                   names);
+}
+
 // NOLINTBEGIN(misc-no-recursion): an object's attribute may be an object
 
-Recipe
-ParseRecipe(const std::string& text, const std::string& what)
+ParsedValue
+ParseObject(const std::string& text, TypeId base, const std::string& what, AbortGuard guard)
 {
-    const auto open = std::min(text.find('['), text.size());
-    Recipe recipe{ParseTypeName(text.substr(0, open), what), {}};
-    if (!recipe.type.HasConstructor() || (open < text.size() && text.back() != ']'))
+    const bool constant =
+        base == RandomVariableStream::GetTypeId() && text.find_first_of("-.0123456789") == 0;
+    const auto spec =
+        ObjectSpec::Parse(constant ? "ns3::ConstantRandomVariable[Constant=" + text + "]" : text,
+                          what,
+                          guard);
+    if (spec.type != base && !spec.type.IsChildOf(base))
     {
-        Refuse(text, what, "an object that can be made, such as ns3::Type[A=1|B=2]");
+        throw ValueError(text, what, "a kind of " + base.GetName());
     }
-    const auto list = open < text.size() ? text.substr(open + 1, text.size() - open - 2) : "";
-    for (const auto& item : SplitOutsideBrackets(list, '|'))
-    {
-        const auto equals = item.find('=');
-        const auto name = item.substr(0, equals);
-        TypeId::AttributeInformation attribute;
-        if (equals == std::string::npos || !recipe.type.LookupAttributeByName(name, &attribute) ||
-            recipe.attributes.count(name) > 0)
-        {
-            Refuse(item, what, "an attribute of " + recipe.type.GetName() + ", given once");
-        }
-        recipe.attributes[name] =
-            ParseAttribute(item.substr(equals + 1), attribute.checker, what + ": " + name);
-    }
-    return recipe;
+    return {Create<NewObjectValue>(spec), spec.GetText()};
 }
 
+/// For enumerations, addresses and the rest, which only ns-3 can read.
 ParsedValue
-ParseObject(const std::string& text, const PointerChecker& checker, const std::string& what)
-{
-    const auto recipe = ParseRecipe(text, what);
-    const auto base = checker.GetPointeeTypeId();
-    if (recipe.type != base && !recipe.type.IsChildOf(base))
-    {
-        Refuse(text, what, "a kind of " + base.GetName());
-    }
-    return {Create<NewObjectValue>(recipe), recipe.GetText()};
-}
-
-/// For enumerations, addresses and the rest, whose own readers may abort.
-ParsedValue
-ParseOtherType(const std::string& text, const Checker& checker, const std::string& what)
+ParseOtherType(const std::string& text,
+               const Checker& checker,
+               const std::string& what,
+               AbortGuard guard)
 {
     const auto value = checker->Create();
     const auto information = checker->GetUnderlyingTypeInformation();
-    if (checker->GetValueTypeName().find("EnumValue") != std::string::npos)
+    const bool isEnum = checker->GetValueTypeName().find("EnumValue") != std::string::npos;
+    const auto choices = Split(information, '|');
+    if (isEnum && std::find(choices.begin(), choices.end(), text) == choices.end())
     {
-        const auto choices = Split(information, '|');
-        if (std::find(choices.begin(), choices.end(), text) == choices.end())
-        {
-            Refuse(text, what, "one of " + information);
-        }
+        throw ValueError(text, what, "one of " + information);
     }
     const auto read = [&] { return value->DeserializeFromString(text, checker); };
-    if (!SucceedsInChild(read) || !read())
+    if (!(isEnum || (guard != nullptr && guard(read))) || !read())
     {
-        Refuse(text, what, "a valid " + checker->GetValueTypeName());
+        throw ValueError(text, what, "a valid " + checker->GetValueTypeName());
     }
     return {value, text};
 }
 
 ParsedValue
-ParseByType(const std::string& whole, const Checker& checker, const std::string& what)
+ParseByType(const std::string& whole,
+            const Checker& checker,
+            const std::string& what,
+            AbortGuard guard)
 {
     const std::string text(Trim(whole));
     if (Holds<StringValue>(checker))
@@ -293,43 +271,91 @@ ParseByType(const std::string& whole, const Checker& checker, const std::string&
     }
     if (Holds<ObjectFactoryValue>(checker))
     {
-        const auto recipe = ParseRecipe(text, what);
-        return Watch<ObjectFactoryValue>(recipe.MakeFactory(), recipe.GetText());
+        const auto spec = ObjectSpec::Parse(text, what, guard);
+        return Watch<ObjectFactoryValue>(MakeFactory(spec), spec.GetText());
     }
     if (const auto* pointer = dynamic_cast<const PointerChecker*>(PeekPointer(checker)))
     {
-        return ParseObject(text, *pointer, what);
+        return ParseObject(text, pointer->GetPointeeTypeId(), what, guard);
     }
-    return ParseOtherType(text, checker, what);
+    return ParseOtherType(text, checker, what, guard);
 }
 
 } // namespace
 
 ParsedValue
-ParseAttribute(const std::string& text, const Checker& checker, const std::string& what)
+ParseAttribute(const std::string& text,
+               const Checker& checker,
+               const std::string& what,
+               AbortGuard guard)
 {
-    auto parsed = ParseByType(text, checker, what);
+    auto parsed = ParseByType(text, checker, what, guard);
     bool valid = false;
     try
     {
         valid = checker->Check(*parsed.value);
     }
-    catch (const LlmError& error)
+    catch (const ValueError& error)
     {
         // The module's own checkers name the attribute, which may not be what the user typed.
-        const std::string message = error.what();
-        const auto value = message.find(": '");
-        throw LlmError(what +
-                       (value == std::string::npos ? ": " + message : message.substr(value)));
+        throw LlmError(what + ": " + error.problem);
     }
     if (!valid)
     {
-        Refuse(text, what, "a value " + DescribeRange(checker));
+        throw ValueError(text, what, "a value " + DescribeRange(checker));
     }
     return parsed;
 }
 
+ObjectSpec
+ObjectSpec::Parse(const std::string& text, const std::string& what, AbortGuard guard)
+{
+    const auto open = std::min(text.find('['), text.size());
+    ObjectSpec spec{ParseTypeName(std::string(Trim(text.substr(0, open))), what), {}};
+    if (!spec.type.HasConstructor() || (open < text.size() && text.back() != ']'))
+    {
+        throw ValueError(text, what, "an object that can be made, such as ns3::Type[A=1|B=2]");
+    }
+    const auto list = open < text.size() ? text.substr(open + 1, text.size() - open - 2) : "";
+    for (const auto& item : SplitOutsideBrackets(list, '|'))
+    {
+        const auto equals = item.find('=');
+        const auto attribute = FindAttributeInAnyCase(spec.type,
+                                                      std::string(Trim(item.substr(0, equals))),
+                                                      what + ": ");
+        if (equals == std::string::npos || spec.attributes.count(attribute.name) > 0)
+        {
+            throw ValueError(item,
+                             what,
+                             "an attribute with a value, given once, as in [Min=1|Max=9]");
+        }
+        spec.attributes[attribute.name] = ParseAttribute(item.substr(equals + 1),
+                                                         attribute.checker,
+                                                         what + ": " + attribute.name,
+                                                         guard);
+    }
+    return spec;
+}
+
 // NOLINTEND(misc-no-recursion)
+
+std::string
+ObjectSpec::GetText() const
+{
+    std::string list;
+    for (const auto& [name, parsed] : attributes)
+    {
+        list += (list.empty() ? "[" : "|") + name + "=" + parsed.text;
+    }
+    return type.GetName() + list + (list.empty() ? "" : "]");
+}
+
+void
+SetFromText(ObjectBase& object, const std::string& name, const std::string& text)
+{
+    const auto attribute = FindAttributeInAnyCase(object.GetInstanceTypeId(), name, "");
+    object.SetAttribute(attribute.name, *ParseAttribute(text, attribute.checker, name).value);
+}
 
 bool
 IsUnused(const AttributeValue& value)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-csv-records.h"
+#include "llm-record-reader.h"
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 namespace ns3::llm
 {
@@ -25,135 +26,71 @@ IsTotal(std::string_view cell)
     return std::find(WORDS.begin(), WORDS.end(), cell) != WORDS.end();
 }
 
-/// Splits a row, which may come in several lines, into cells.
-class CellSplitter
+/// Splits a row into cells, and returns its fault or an empty text. `nextLine` gives the lines that
+/// a quoted cell runs on to. The cells point into the line or, if it has quotes, into `unquoted`.
+///
+/// libcsv cannot do this: its strict mode refuses a quote within a plain cell (5" disk), and its
+/// lax mode lets text after a closing quote swallow the rows below. ns-3's CsvReader cuts a row at
+/// any #, and Boost's tokenizer knows no doubled quote.
+template <typename NextLine>
+std::string
+SplitCells(std::string_view line,
+           char separator,
+           const NextLine& nextLine,
+           std::deque<std::string>& unquoted,
+           std::vector<std::string_view>& cells)
 {
-  public:
-    enum class Result : uint8_t
+    constexpr auto END = std::string_view::npos;
+    const std::string_view blanks = separator == '\t' ? " " : " \t";
+    const bool hasQuotes = line.find('"') != END;
+    std::size_t bytes = 0;
+    cells.clear();
+    unquoted.clear();
+    while (cells.size() < MAX_COLUMNS)
     {
-        DONE,
-        OPEN_QUOTE, //!< Continue with the next line
-        TEXT_AFTER_QUOTE,
-        TOO_MANY,
-    };
-
-    CellSplitter(char separator, std::vector<std::string_view>& cells)
-        : m_separator(separator),
-          m_cells(cells)
-    {
-    }
-
-    Result Begin(std::string_view line)
-    {
-        m_cells.clear();
-        m_ends.clear();
-        m_text.clear();
-        m_state = State::START;
-        if (line.find('"') != std::string_view::npos)
+        auto end = line.find(separator);
+        auto cell = line.substr(0, end);
+        if (const auto open = hasQuotes ? cell.find_first_not_of(blanks) : END;
+            open != END && cell[open] == '"')
         {
-            return Continue(line);
-        }
-        while (m_cells.size() < MAX_COLUMNS)
-        {
-            const auto end = line.find(m_separator);
-            m_cells.push_back(TrimCell(line.substr(0, end)));
-            if (end == std::string_view::npos)
+            line.remove_prefix(open + 1);
+            auto& text = unquoted.emplace_back();
+            for (auto quote = line.find('"'); quote == END || line.substr(quote, 2) == R"("")";
+                 quote = line.find('"'))
             {
-                return Result::DONE;
+                text.append(line.substr(0, quote)) += quote == END ? '\n' : '"';
+                if (quote != END)
+                {
+                    line.remove_prefix(quote + 2);
+                }
+                else if (bytes + text.size() > LineReader::MAX_BYTES || !nextLine(line))
+                {
+                    return "a quote is never closed";
+                }
             }
-            line.remove_prefix(end + 1);
-        }
-        return Result::TOO_MANY;
-    }
-
-    Result Continue(std::string_view line)
-    {
-        for (const char c : line)
-        {
-            if (!Take(c))
+            const auto close = line.find('"');
+            cell = text.append(line.substr(0, close));
+            end = line.find_first_not_of(blanks, close + 1);
+            if (end != END && line[end] != separator)
             {
-                return Result::TEXT_AFTER_QUOTE;
-            }
-            if (m_ends.size() >= MAX_COLUMNS)
-            {
-                return Result::TOO_MANY;
+                return "text follows a closing quote";
             }
         }
-        if (m_state == State::QUOTED)
+        else if (hasQuotes)
         {
-            m_text += '\n';
-            return Result::OPEN_QUOTE;
+            // A later cell may move on to the next line, which overwrites this one.
+            cell = unquoted.emplace_back(cell);
         }
-        m_ends.push_back(m_text.size());
-        std::size_t begin = 0;
-        for (const auto end : m_ends)
+        bytes += cell.size();
+        cells.push_back(TrimCell(cell));
+        if (end == END)
         {
-            m_cells.push_back(TrimCell(std::string_view(m_text).substr(begin, end - begin)));
-            begin = end;
+            return "";
         }
-        return Result::DONE;
+        line.remove_prefix(end + 1);
     }
-
-    /// Of the cell that it has come to, from 1.
-    std::size_t GetColumn() const
-    {
-        return std::max(m_ends.size(), m_cells.size()) + 1;
-    }
-
-    std::size_t GetBytes() const
-    {
-        return m_text.size();
-    }
-
-  private:
-    enum class State : uint8_t
-    {
-        START,
-        PLAIN,
-        QUOTED,
-        AT_QUOTE, //!< Which closes the cell, unless another follows
-        CLOSED,
-    };
-
-    bool Take(char c)
-    {
-        if (m_state == State::QUOTED && c == '"')
-        {
-            m_state = State::AT_QUOTE;
-        }
-        else if (m_state == State::QUOTED || (m_state == State::AT_QUOTE && c == '"'))
-        {
-            m_text += c;
-            m_state = State::QUOTED;
-        }
-        else if (c == m_separator)
-        {
-            m_ends.push_back(m_text.size());
-            m_state = State::START;
-        }
-        else if (m_state == State::AT_QUOTE || m_state == State::CLOSED)
-        {
-            m_state = State::CLOSED;
-            return c == ' ' || c == '\t';
-        }
-        else if (m_state == State::START && c == '"')
-        {
-            m_state = State::QUOTED;
-        }
-        else if (m_state == State::PLAIN || (c != ' ' && c != '\t'))
-        {
-            m_text += c;
-            m_state = State::PLAIN;
-        }
-        return true;
-    }
-
-    char m_separator;
-    std::vector<std::string_view>& m_cells;
-    State m_state{State::START};
-    std::string m_text; //!< The cells without their quotes
-    std::vector<std::size_t> m_ends;
-};
+    return "more than the limit of " + std::to_string(MAX_COLUMNS) + " columns";
+}
 
 class CsvRecords : public RecordReader
 {
@@ -163,8 +100,7 @@ class CsvRecords : public RecordReader
                char separator,
                uint64_t headerLine)
         : m_lines(lines),
-          m_separator(separator),
-          m_splitter(separator, m_record.values)
+          m_separator(separator)
     {
         while (!header.empty() && header.back().empty())
         {
@@ -202,7 +138,7 @@ class CsvRecords : public RecordReader
             {
                 RefuseCellCount();
             }
-            m_totalsLine = m_handMade && IsTotal(cells.front()) ? m_record.line : 0;
+            m_totalsLine = m_allowsNotes && IsTotal(cells.front()) ? m_record.line : 0;
             return true;
         }
         if (m_totalsLine > 0)
@@ -219,15 +155,15 @@ class CsvRecords : public RecordReader
 
     void ExpectOnlyRows() override
     {
-        m_handMade = false;
+        m_allowsNotes = false;
     }
 
   private:
-    /// A row may begin with #N/A or an id such as #7, and must not vanish.
+    /// A full row that begins with #N/A, or an id such as #7, is data and not a comment.
     bool IsComment(std::string_view line) const
     {
         line = TrimCell(line);
-        return m_handMade && LooksLikeComment(line) &&
+        return m_allowsNotes && LooksLikeComment(line) &&
                (line.substr(0, 2) == "# " ||
                 static_cast<std::size_t>(std::count(line.begin(), line.end(), m_separator)) + 1 <
                     m_record.labels.size());
@@ -235,21 +171,11 @@ class CsvRecords : public RecordReader
 
     void Split(std::string_view line)
     {
-        auto result = m_splitter.Begin(line);
-        while (result == CellSplitter::Result::OPEN_QUOTE &&
-               m_splitter.GetBytes() <= LineReader::MAX_BYTES && m_lines.Next(line))
+        const auto nextLine = [this](std::string_view& next) { return m_lines.Next(next); };
+        const auto fault = SplitCells(line, m_separator, nextLine, m_unquoted, m_record.values);
+        if (!fault.empty())
         {
-            result = m_splitter.Continue(line);
-        }
-        if (result != CellSplitter::Result::DONE)
-        {
-            m_lines.Refuse(m_record.line,
-                           m_splitter.GetColumn(),
-                           result == CellSplitter::Result::OPEN_QUOTE ? "a quote is never closed"
-                           : result == CellSplitter::Result::TOO_MANY
-                               ? "more than the limit of " + std::to_string(MAX_COLUMNS) +
-                                     " columns"
-                               : "text follows a closing quote");
+            m_lines.Refuse(m_record.line, m_record.values.size() + 1, fault);
         }
     }
 
@@ -268,8 +194,8 @@ class CsvRecords : public RecordReader
 
     LineReader& m_lines;
     char m_separator;
-    CellSplitter m_splitter;
-    bool m_handMade{true};
+    std::deque<std::string> m_unquoted;
+    bool m_allowsNotes{true}; //!< Whether a row may be a comment or a total
     uint64_t m_totalsLine{0};
 };
 
@@ -279,8 +205,9 @@ std::vector<std::string>
 SplitHeader(std::string_view line, char separator)
 {
     std::vector<std::string_view> cells;
-    CellSplitter splitter(separator, cells);
-    if (splitter.Begin(line) != CellSplitter::Result::DONE)
+    std::deque<std::string> unquoted;
+    const auto noNextLine = [](std::string_view&) { return false; };
+    if (!SplitCells(line, separator, noNextLine, unquoted, cells).empty())
     {
         return {};
     }

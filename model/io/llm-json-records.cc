@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-json-records.h"
+#include "llm-record-reader.h"
 
 #include "ns3/llm-error.h"
 
@@ -117,7 +117,7 @@ class Flattener
         m_text.append(part.data(), part.size());
         if (m_lists > 0)
         {
-            // One item must not read as two.
+            // A list is flattened to text, so an item must not contain a separator.
             const auto separates = [](char c) { return c == ',' || c == ' ' || c == ';'; };
             std::replace_if(m_text.end() - static_cast<std::ptrdiff_t>(part.size()),
                             m_text.end(),
@@ -173,7 +173,7 @@ class Flattener
         return true;
     }
 
-    /// The member that it has come to; empty between members.
+    /// The label of the member being parsed; empty between members.
     const std::string& GetLabel() const
     {
         return m_label;

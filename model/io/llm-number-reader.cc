@@ -48,7 +48,7 @@ TakeThousandsMark(std::string_view& text, char decimalMark)
 }
 
 bool
-MayLeadGroups(std::string_view digits)
+MayPrecedeThousandsMark(std::string_view digits)
 {
     return !digits.empty() && digits.size() <= 3 && digits.front() != '0';
 }
@@ -112,7 +112,7 @@ NumberReader::Read(std::string_view text, int shift)
     const bool negative = TakeMinus(text);
     auto whole = TakeDigits(text);
     std::string joined;
-    if (MayLeadGroups(whole) && TakeThousandsMark(text, m_mark))
+    if (MayPrecedeThousandsMark(whole) && TakeThousandsMark(text, m_mark))
     {
         joined = whole;
         do
@@ -153,7 +153,7 @@ NumberReader::Read(std::string_view text, int shift)
     }
     if (hasMark && m_mark == 0)
     {
-        Weigh(mark, whole, hasExponent ? 0 : fraction.size());
+        NoteEvidence(mark, whole, hasExponent ? 0 : fraction.size());
     }
     auto number = Scale(whole, fraction, exponent + shift);
     number.negative = negative && (number.magnitude > 0 || !number.exact || number.overflows);
@@ -161,10 +161,10 @@ NumberReader::Read(std::string_view text, int shift)
 }
 
 void
-NumberReader::Weigh(char mark, std::string_view whole, std::size_t decimals)
+NumberReader::NoteEvidence(char mark, std::string_view whole, std::size_t decimals)
 {
     auto& evidence = mark == '.' ? m_point : m_comma;
-    m_wasAmbiguous = decimals == 3 && MayLeadGroups(whole);
+    m_wasAmbiguous = decimals == 3 && MayPrecedeThousandsMark(whole);
     (m_wasAmbiguous ? evidence.ambiguous : evidence.decimal) = true;
 }
 

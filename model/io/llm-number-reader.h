@@ -49,7 +49,7 @@ class NumberReader
     };
 
     /// Notes what the digits around a decimal mark say about it.
-    void Weigh(char mark, std::string_view whole, std::size_t decimals);
+    void NoteEvidence(char mark, std::string_view whole, std::size_t decimals);
 
     char m_mark;
     bool m_expectsPoint;

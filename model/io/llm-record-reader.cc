@@ -2,10 +2,8 @@
 
 #include "llm-record-reader.h"
 
-#include "llm-csv-records.h"
-#include "llm-json-records.h"
-
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <utility>
 
 namespace ns3::llm
@@ -49,7 +47,7 @@ ReadAsHeader(std::string_view line, uint64_t number, const HeaderTest& test)
     return best;
 }
 
-/// A line that must not be passed over as a title, as when sorting has moved the header down.
+/// Whether a line above the header is a request and not a title, as after sorting a whole file.
 bool
 LooksLikeData(std::string_view line, const Header& split)
 {
@@ -77,28 +75,14 @@ std::string_view
 TrimCell(std::string_view text)
 {
     constexpr std::string_view NO_BREAK = "\xc2\xa0";
-    const auto isPlain = [](char c) { return c > ' '; };
-    while (!text.empty() && !isPlain(text.front()))
+    const auto isBlank = [](char c) { return c == ' ' || c == '\t'; };
+    while (!text.empty() && (isBlank(text.front()) || boost::starts_with(text, NO_BREAK)))
     {
-        const std::size_t blank = text.front() == ' ' || text.front() == '\t' ? 1
-                                  : text.substr(0, 2) == NO_BREAK             ? 2
-                                                                              : 0;
-        if (blank == 0)
-        {
-            break;
-        }
-        text.remove_prefix(blank);
+        text.remove_prefix(isBlank(text.front()) ? 1 : NO_BREAK.size());
     }
-    while (!text.empty() && !isPlain(text.back()))
+    while (!text.empty() && (isBlank(text.back()) || boost::ends_with(text, NO_BREAK)))
     {
-        const std::size_t blank = text.back() == ' ' || text.back() == '\t'                     ? 1
-                                  : text.size() > 1 && text.substr(text.size() - 2) == NO_BREAK ? 2
-                                                                                                : 0;
-        if (blank == 0)
-        {
-            break;
-        }
-        text.remove_suffix(blank);
+        text.remove_suffix(isBlank(text.back()) ? 1 : NO_BREAK.size());
     }
     return text;
 }
@@ -134,7 +118,7 @@ OpenRecords(LineReader& lines, const HeaderTest& test)
             return ReadJsonRecords(lines);
         }
         auto header = ReadAsHeader(line, lines.GetNumber(), test);
-        // A comment that lists the columns looks like a header too, so the last in a row counts.
+        // A comment that lists the columns also looks like a header, so take the last of several.
         if (found && header.match != HeaderMatch::COMPLETE &&
             !(best.commented && text.substr(0, 2) == "# "))
         {

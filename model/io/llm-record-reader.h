@@ -33,7 +33,7 @@ enum class Syntax : uint8_t
     OTHER_SEPARATOR,
 };
 
-/// Reads the records of a file.
+/// Reads the records of a file, so that callers need not know whether it is CSV or JSON.
 class RecordReader
 {
   public:
@@ -71,6 +71,18 @@ using HeaderTest = std::function<HeaderMatch(const std::vector<std::string>& cel
 /// Passes over titles and comments, and opens the JSON or the table that follows. If no line is a
 /// complete header, the best is taken for one, so that the caller can say what it lacks.
 std::unique_ptr<RecordReader> OpenRecords(LineReader& lines, const HeaderTest& test);
+
+/// Reads JSON Lines, or one JSON array of objects. A nested member is labelled "outer.inner".
+std::unique_ptr<RecordReader> ReadJsonRecords(LineReader& lines);
+
+/// Reads the rows below a header, with RFC 4180's quotes.
+std::unique_ptr<RecordReader> ReadCsvRecords(LineReader& lines,
+                                             std::vector<std::string> header,
+                                             char separator,
+                                             uint64_t headerLine);
+
+/// The cells of a line that may be a header; none if it is not valid CSV.
+std::vector<std::string> SplitHeader(std::string_view line, char separator);
 
 /// The text without white space and no-break spaces at its ends.
 std::string_view TrimCell(std::string_view text);

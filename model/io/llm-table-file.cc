@@ -2,7 +2,7 @@
 
 #include "llm-table-file.h"
 
-#include "../engine/cost/llm-preset-names.h"
+#include "llm-text.h"
 
 #include "ns3/llm-error.h"
 

@@ -2,9 +2,8 @@
 
 #include "llm-text.h"
 
-#include "ns3/llm-error.h"
-
 #include <boost/algorithm/string/split.hpp>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -14,12 +13,6 @@ namespace ns3::llm
 {
 namespace
 {
-
-[[noreturn]] void
-Refuse(std::string_view text, const std::string& what, const std::string& expected)
-{
-    throw LlmError(what + ": '" + std::string(text) + "' is not " + expected);
-}
 
 /// Takes a finite number off the front of the text.
 bool
@@ -31,6 +24,26 @@ TakeNumber(std::string_view& text, double& number)
 }
 
 } // namespace
+
+ValueError::ValueError(std::string_view text, const std::string& what, const std::string& expected)
+    : LlmError(what + ": '" + std::string(text) + "' is not " + expected),
+      problem(this->what() + what.size() + 2)
+{
+}
+
+std::string
+SimplifyName(const std::string& name)
+{
+    std::string simple;
+    for (const unsigned char c : name)
+    {
+        if (std::isalnum(c))
+        {
+            simple += static_cast<char>(std::tolower(c));
+        }
+    }
+    return simple;
+}
 
 std::string_view
 Trim(std::string_view text)
@@ -64,7 +77,7 @@ ParseNumber(std::string_view text, const std::string& what)
     double number = 0;
     if (!TakeNumber(rest, number) || !rest.empty())
     {
-        Refuse(text, what, "a number");
+        throw ValueError(text, what, "a number");
     }
     return number;
 }
@@ -83,7 +96,7 @@ ParseCount(std::string_view text, const std::string& what, uint64_t max)
     }
     if (!whole || count > max)
     {
-        Refuse(text, what, "a whole number from 0 to " + std::to_string(max));
+        throw ValueError(text, what, "a whole number from 0 to " + std::to_string(max));
     }
     return count;
 }
@@ -118,7 +131,9 @@ ParseSeconds(std::string_view text, const std::string& what)
             return 0;
         }
     }
-    Refuse(text, what, "a time of 0 or more with a unit (ns, us, ms, s, min, h, d), such as 12ms");
+    throw ValueError(text,
+                     what,
+                     "a time of 0 or more with a unit (ns, us, ms, s, min, h, d), such as 12ms");
 }
 
 Time
@@ -128,7 +143,7 @@ ParseTime(std::string_view text, const std::string& what)
     const double nanoseconds = std::round(exact);
     if (nanoseconds > 1e18 || std::abs(exact - nanoseconds) > 1e-6 + exact * 1e-14)
     {
-        Refuse(text, what, "a whole number of nanoseconds below 31 years");
+        throw ValueError(text, what, "a whole number of nanoseconds below 31 years");
     }
     return NanoSeconds(static_cast<int64_t>(nanoseconds));
 }
@@ -152,7 +167,9 @@ ParseRate(std::string_view text, const std::string& what)
             }
         }
     }
-    Refuse(text, what, "a rate above 0 with a unit (bps, kbps, Mbps, Gbps), such as 100Mbps");
+    throw ValueError(text,
+                     what,
+                     "a rate above 0 with a unit (bps, kbps, Mbps, Gbps), such as 100Mbps");
 }
 
 } // namespace ns3::llm

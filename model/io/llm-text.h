@@ -4,6 +4,7 @@
 #define LLM_TEXT_H
 
 #include "ns3/data-rate.h"
+#include "ns3/llm-error.h"
 #include "ns3/nstime.h"
 
 #include <cstdint>
@@ -16,6 +17,18 @@
 // Each throws an LlmError that begins with `what`, the name of the flag, attribute or field.
 namespace ns3::llm
 {
+
+/// A text that is not a valid value. The problem is kept apart from the name, so that a caller can
+/// report it under the name that the user typed.
+struct ValueError : LlmError
+{
+    ValueError(std::string_view text, const std::string& what, const std::string& expected);
+
+    std::string problem; ///< Such as "'x' is not a number"
+};
+
+/// The letters and digits of a name, in lower case.
+std::string SimplifyName(const std::string& name);
 
 /// The text without white space at its ends.
 std::string_view Trim(std::string_view text);

@@ -16,7 +16,7 @@ namespace ns3::llm
 std::vector<RatePhase>
 ParseRateSchedule(const std::string& text)
 {
-    const std::string what = "--rateSchedule";
+    const std::string what = "ns3::LlmPacedWorkload::RateSchedule";
     std::vector<RatePhase> phases;
     bool sends = false;
     for (const auto& item : Split(text, ','))
@@ -52,15 +52,16 @@ ArrivalProcess::ArrivalProcess(const Pacing& pacing,
       m_burstiness(pacing.burstiness),
       m_endNs(pacing.duration.IsZero() ? NEVER
                                        : static_cast<double>(pacing.duration.GetNanoSeconds())),
-      m_ownClocks(pacing.onTime.IsSet() && !pacing.syncBursts && clients.count > 1),
-      m_senders(pacing.perClient || m_ownClocks ? clients.count : 1),
+      m_perClientBursts(pacing.onTime.IsSet() && !pacing.syncBursts && clients.count > 1),
+      m_senders(pacing.perClient || m_perClientBursts ? clients.count : 1),
       m_uniform(streams.Add(CreateObject<UniformRandomVariable>(), classIndex, Streams::PHASE))
 {
     if (pacing.interArrival.IsSet())
     {
-        m_interArrival = Variable::ForTime(pacing.interArrival, "--interArrival");
+        m_interArrival =
+            Variable::ForTime(pacing.interArrival, "ns3::LlmPacedWorkload::InterArrival");
         streams.Add(m_interArrival->GetRandom(), classIndex, Streams::GAP);
-        // Work is then time, and it passes faster when the gaps are each client's own.
+        // These gaps are already times, so the rate only undoes DrawWork's scaling by the senders.
         m_phases = {{0, pacing.perClient ? static_cast<double>(m_senders) : 1}};
     }
     else
@@ -83,8 +84,8 @@ ArrivalProcess::ArrivalProcess(const Pacing& pacing,
     }
     if (pacing.onTime.IsSet())
     {
-        m_onTime = Variable::ForTime(pacing.onTime, "--onTime");
-        m_offTime = Variable::ForTime(pacing.offTime, "--offTime");
+        m_onTime = Variable::ForTime(pacing.onTime, "ns3::LlmPacedWorkload::OnTime");
+        m_offTime = Variable::ForTime(pacing.offTime, "ns3::LlmPacedWorkload::OffTime");
         streams.Add(m_onTime->GetRandom(), classIndex, Streams::ON_TIME);
         streams.Add(m_offTime->GetRandom(), classIndex, Streams::OFF_TIME);
     }
@@ -93,15 +94,15 @@ ArrivalProcess::ArrivalProcess(const Pacing& pacing,
 void
 ArrivalProcess::Begin()
 {
-    m_clocks.resize(m_ownClocks ? m_senders : 1);
+    m_clocks.resize(m_perClientBursts ? m_senders : 1);
     for (auto& clock : m_clocks)
     {
-        clock = MakeClock(m_ownClocks);
+        clock = MakeClock(m_perClientBursts);
     }
     for (uint32_t sender = 0; sender < m_senders; ++sender)
     {
         const double work = DrawFirstWork();
-        m_due.emplace(m_ownClocks ? Advance(m_clocks[sender], work) : work, sender);
+        m_due.emplace(m_perClientBursts ? Advance(m_clocks[sender], work) : work, sender);
     }
 }
 
@@ -184,7 +185,8 @@ ArrivalProcess::Advance(Clock& clock, double work)
             clock.burstEnd = clock.now + m_onTime->DrawNanoseconds();
         }
     }
-    throw LlmError("--onTime is too short for the rate: ten million bursts passed with no request");
+    throw LlmError("ns3::LlmPacedWorkload::OnTime is too short for the rate: ten million bursts "
+                   "passed with no request");
 }
 
 bool
@@ -197,7 +199,7 @@ ArrivalProcess::Next(Arrival& arrival)
     const auto [due, sender] = m_due.top();
     m_due.pop();
     double time = due;
-    if (m_ownClocks)
+    if (m_perClientBursts)
     {
         m_due.emplace(Advance(m_clocks[sender], DrawWork()), sender);
     }

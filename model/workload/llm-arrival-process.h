@@ -31,8 +31,14 @@ struct RatePhase
 /// Reads "0s:2,60s:10". The first phase starts at 0.
 std::vector<RatePhase> ParseRateSchedule(const std::string& text);
 
-/// The times of an open loop. Gaps are drawn as work (expected arrivals), and a clock turns work
-/// into time at the rate in force, so every kind of gap combines with schedules and bursts.
+/// The arrival times of an open loop, by time rescaling. A gap is drawn as "work": a number of
+/// expected arrivals, with mean 1. A clock then advances until the rate, integrated over the time
+/// in which bursts are on, equals that work. So every kind of gap combines with schedules and
+/// bursts.
+///
+/// A sender is one sequence of gaps: each client, or all of them together. Invariants: m_due has
+/// one entry for each sender, arrivals never go back in time, and nothing is drawn before the first
+/// Next.
 class ArrivalProcess
 {
   public:
@@ -72,8 +78,8 @@ class ArrivalProcess
     ClientRange m_clients;
     double m_burstiness;
     double m_endNs;
-    bool m_ownClocks;   //!< Each client has its own bursts
-    uint32_t m_senders; //!< How many draw their own gaps
+    bool m_perClientBursts; //!< Each client has its own bursts
+    uint32_t m_senders;     //!< How many draw their own gaps
     std::vector<RatePhase> m_phases;
     std::optional<Variable> m_interArrival;
     std::optional<Variable> m_onTime;

@@ -27,10 +27,10 @@ ParseClass(const std::string& text)
     if (entry.name.empty() || entry.name.find('=') != std::string::npos)
     {
         throw LlmError(
-            "--classes: '" + text +
+            "ns3::LlmSyntheticWorkload::Classes: '" + text +
             "' does not begin with a name, as in 'chat: rate=2 priority=0; batch: rate=1'");
     }
-    const auto what = "--classes: " + entry.name + ": ";
+    const auto what = "ns3::LlmSyntheticWorkload::Classes: " + entry.name + ": ";
     std::set<std::string> seen;
     std::istringstream words(colon == std::string::npos ? "" : text.substr(colon + 1));
     for (std::string word; words >> word;)
@@ -79,13 +79,14 @@ ParseClassList(const std::string& text)
     {
         if (!item.empty() && !names.insert(entries.emplace_back(ParseClass(item)).name).second)
         {
-            throw LlmError("--classes: two classes are named " + entries.back().name);
+            throw LlmError("ns3::LlmSyntheticWorkload::Classes: two classes are named " +
+                           entries.back().name);
         }
     }
     if (entries.empty() || entries.size() > Streams::MAX_CLASSES)
     {
-        throw LlmError("--classes: give from 1 to " + std::to_string(Streams::MAX_CLASSES) +
-                       " classes");
+        throw LlmError("ns3::LlmSyntheticWorkload::Classes: give from 1 to " +
+                       std::to_string(Streams::MAX_CLASSES) + " classes");
     }
     return entries;
 }

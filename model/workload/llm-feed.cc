@@ -80,7 +80,7 @@ Feed::FinishExport()
 }
 
 void
-Feed::FinishExportIfDrawn()
+Feed::FinishExportIfExhausted()
 {
     const auto ended = [](const LaneState& lane) { return lane.ended; };
     if (m_requests == m_requestLimit || std::all_of(m_lanes.begin(), m_lanes.end(), ended))
@@ -92,15 +92,15 @@ Feed::FinishExportIfDrawn()
 LlmWorkload::Feedback
 Feed::GetFeedback() const
 {
-    const auto converses = [](const LaneState& lane) { return lane.hasConversations; };
+    const auto hasConversations = [](const LaneState& lane) { return lane.hasConversations; };
     return !m_loops.empty() ? LlmWorkload::Feedback::ANY_CLIENT
-           : std::any_of(m_lanes.begin(), m_lanes.end(), converses)
+           : std::any_of(m_lanes.begin(), m_lanes.end(), hasConversations)
                ? LlmWorkload::Feedback::SAME_CLIENT
                : LlmWorkload::Feedback::NONE;
 }
 
 bool
-Feed::Draw(LaneState& lane)
+Feed::DrawHead(LaneState& lane)
 {
     lane.ended = lane.ended || m_requests == m_requestLimit || lane.requests == lane.requestLimit ||
                  !lane.source->Next(lane.head.emplace()) ||
@@ -120,7 +120,7 @@ Feed::Next()
     {
         if (!lane.loop)
         {
-            if ((lane.head || Draw(lane)) &&
+            if ((lane.head || DrawHead(lane)) &&
                 (!earliest ||
                  lane.head->first.request.sendTime < earliest->head->first.request.sendTime))
             {
@@ -139,43 +139,43 @@ Feed::Next()
     }
     if (earliest && m_requests < m_requestLimit)
     {
-        return Admit(*earliest);
+        return StartConversation(*earliest);
     }
     if (m_requests == 0)
     {
         LlmWarn("the workload has no request: its duration ends before the first arrival");
     }
-    FinishExportIfDrawn();
+    FinishExportIfExhausted();
     return std::nullopt;
 }
 
 std::optional<LlmRequest>
 Feed::NextInLoop(LaneState& lane, uint32_t client, Time time)
 {
-    if (!Draw(lane))
+    if (!DrawHead(lane))
     {
         return std::nullopt;
     }
     lane.head->first.request.client = client;
     lane.head->first.request.sendTime = time;
-    return Admit(lane);
+    return StartConversation(lane);
 }
 
 LlmRequest
-Feed::Admit(LaneState& lane)
+Feed::StartConversation(LaneState& lane)
 {
     auto& [first, later] = *lane.head;
-    CheckProgress(first.request.sendTime);
+    CheckTimeAdvances(first.request.sendTime);
     const auto room = std::min(m_requestLimit - m_requests, lane.requestLimit - lane.requests);
     if (later.size() >= room)
     {
         later.resize(room - 1);
     }
     lane.requests += 1 + later.size();
-    Number(first);
+    AssignIndex(first);
     for (auto& turn : later)
     {
-        Number(turn);
+        AssignIndex(turn);
     }
     if (m_export)
     {
@@ -197,7 +197,7 @@ Feed::Admit(LaneState& lane)
 }
 
 void
-Feed::Number(Turn& turn)
+Feed::AssignIndex(Turn& turn)
 {
     auto& request = turn.request;
     request.index = m_requests++;
@@ -208,7 +208,7 @@ Feed::Number(Turn& turn)
 }
 
 void
-Feed::CheckProgress(Time time)
+Feed::CheckTimeAdvances(Time time)
 {
     constexpr uint64_t MAX_AT_ONCE = 1'000'000;
     m_startsAtOnce = time == m_lastStart ? m_startsAtOnce + 1 : 1;
@@ -216,7 +216,8 @@ Feed::CheckProgress(Time time)
     if (m_startsAtOnce > MAX_AT_ONCE && !m_requestCount && m_requestLimit == OrUnlimited(0))
     {
         throw LlmError("a million requests start at one instant, so the workload would never end: "
-                       "give --numRequests, or gaps or a --thinkTime above 0");
+                       "give ns3::LlmPacedWorkload::NumRequests, or gaps or a "
+                       "ns3::LlmPacedWorkload::ThinkTime above 0");
     }
 }
 
@@ -236,7 +237,8 @@ Feed::NextAfter(const LlmRequest& request, LlmStatus status, Time now)
     {
         throw LlmError("think times add up to more than 31 years");
     }
-    // A stopped client fails at once, and its user would use up everybody's requests.
+    // A stopped client fails each request at once. If its user stayed in the loop, it would use up
+    // the whole request limit in one instant.
     const bool stopped = status == LlmStatus::FAILED && time == user.sent && lane.loop;
     if (stopped)
     {
@@ -272,7 +274,7 @@ Feed::NextAfter(const LlmRequest& request, LlmStatus status, Time now)
     if (!next)
     {
         lane.ended = --lane.usersLeft == 0 || lane.ended;
-        FinishExportIfDrawn();
+        FinishExportIfExhausted();
     }
     return next;
 }

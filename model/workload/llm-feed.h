@@ -19,8 +19,18 @@ namespace ns3::llm
 
 class WorkloadExport;
 
-/// Merges sources of conversations into one run of requests: it numbers them, applies the limits,
-/// and holds each later turn until the reply before it has come.
+/// Merges sources of conversations into the one sequence of requests that a workload yields.
+///
+/// Each source is a lane: a class of a mix, a trace, or a closed loop of an export. Next gives the
+/// requests that wait for nothing: each closed-loop user's first, at time 0, and those of the open
+/// lanes in order of time. NextAfter gives what waited for a reply: the conversation's next turn
+/// or, in a closed loop, the user's next conversation.
+///
+/// Invariants:
+/// - A conversation is drawn, cut to the limits, indexed and exported whole when it starts.
+/// - Indices run from 0 without gaps, and no lane's limit nor the feed's is exceeded.
+/// - m_users has an entry for exactly those unanswered requests that another may follow.
+/// - Lanes are added only before the first request, as users point to them.
 class Feed
 {
   public:
@@ -72,7 +82,7 @@ class Feed
         uint64_t requests{0};
         uint32_t loopIndex{0};
         uint32_t usersStarted{0};
-        uint32_t usersLeft{0}; //!< Who may still ask
+        uint32_t usersLeft{0}; //!< Users who have not left the closed loop
         bool ended{false};
     };
 
@@ -87,14 +97,14 @@ class Feed
     };
 
     /// Fills the lane's head, unless it has ended.
-    bool Draw(LaneState& lane);
+    bool DrawHead(LaneState& lane);
     std::optional<LlmRequest> NextInLoop(LaneState& lane, uint32_t client, Time time);
 
     /// Starts the conversation at the lane's head.
-    LlmRequest Admit(LaneState& lane);
-    void Number(Turn& turn);
-    void CheckProgress(Time time);
-    void FinishExportIfDrawn();
+    LlmRequest StartConversation(LaneState& lane);
+    void AssignIndex(Turn& turn);
+    void CheckTimeAdvances(Time time);
+    void FinishExportIfExhausted();
 
     uint64_t m_requestLimit;
     std::optional<uint64_t> m_requestCount;

@@ -3,15 +3,9 @@
 #include "llm-paced-workload.h"
 
 #include "llm-feed.h"
+#include "llm-field-accessors.h"
 #include "llm-pacing.h"
-#include "llm-setting.h"
 #include "llm-streams.h"
-
-#include "ns3/boolean.h"
-#include "ns3/double.h"
-#include "ns3/llm-error.h"
-#include "ns3/string.h"
-#include "ns3/uinteger.h"
 
 #include <limits>
 
@@ -25,7 +19,7 @@ LlmPacedWorkload::GetTypeId()
 {
     using llm::Pacing;
     constexpr double INFINITE = std::numeric_limits<double>::infinity();
-    const llm::SettingAccessors setting(&LlmPacedWorkload::m_pacing);
+    const auto field = llm::MakeFieldAccessors(&LlmPacedWorkload::m_pacing);
     static TypeId tid =
         TypeId("ns3::LlmPacedWorkload")
             .SetParent<LlmWorkload>()
@@ -35,85 +29,85 @@ LlmPacedWorkload::GetTypeId()
                           "OnTime, while on. Infinity sends all at once. It replaces a trace's "
                           "times. 0: not set, which for a synthetic workload means 2.",
                           DoubleValue(0),
-                          setting(&Pacing::rate),
+                          field(&Pacing::rate),
                           MakeDoubleChecker<double>(-INFINITE, INFINITE))
             .AddAttribute("Burstiness",
                           "Shape of the gamma distribution of gaps, whose coefficient of variation "
                           "is 1/sqrt(Burstiness). 1 is Poisson, and less is burstier.",
                           DoubleValue(1),
-                          setting(&Pacing::burstiness),
+                          field(&Pacing::burstiness),
                           MakeDoubleChecker<double>())
             .AddAttribute("RateSchedule",
                           "In place of Rate: the rate from each time on, such as "
                           "0s:2,60s:10,90s:0. A last rate of 0 ends the workload.",
                           StringValue(""),
-                          setting(&Pacing::rateSchedule),
+                          field(&Pacing::rateSchedule),
                           MakeStringChecker())
             .AddAttribute("InterArrival",
                           "In place of Rate: a variable for the time between arrivals.",
                           StringValue(""),
-                          setting(&Pacing::interArrival),
+                          field(&Pacing::interArrival),
                           llm::MakeVariableChecker())
             .AddAttribute("PerClient",
                           "Whether each client draws its own gaps, at its part of the rate. If "
                           "not, the gaps are those of all clients together, as in vLLM.",
                           BooleanValue(false),
-                          setting(&Pacing::perClient),
+                          field(&Pacing::perClient),
                           MakeBooleanChecker())
             .AddAttribute("OnTime",
                           "A variable for the length of a burst. Empty: always on.",
                           StringValue(""),
-                          setting(&Pacing::onTime),
+                          field(&Pacing::onTime),
                           llm::MakeVariableChecker())
             .AddAttribute("OffTime",
                           "A variable for the silence between bursts.",
                           StringValue(""),
-                          setting(&Pacing::offTime),
+                          field(&Pacing::offTime),
                           llm::MakeVariableChecker())
             .AddAttribute("SyncBursts",
                           "Whether all clients burst together. If not, each has its own bursts "
                           "and gaps.",
                           BooleanValue(false),
-                          setting(&Pacing::syncBursts),
+                          field(&Pacing::syncBursts),
                           MakeBooleanChecker())
             .AddAttribute("Concurrency",
                           "In place of Rate: a closed loop of this many users, spread over the "
                           "clients, who each wait for a reply and then ask again. 0: not set.",
                           UintegerValue(0),
-                          setting(&Pacing::concurrency),
+                          field(&Pacing::concurrency),
                           MakeUintegerChecker<uint32_t>())
             .AddAttribute("ThinkTime",
                           "A variable for the time from a reply to the user's next request, in a "
                           "closed loop or a conversation. Empty: none.",
                           StringValue(""),
-                          setting(&Pacing::thinkTime),
+                          field(&Pacing::thinkTime),
                           llm::MakeVariableChecker())
             .AddAttribute("Duration",
                           "No request or conversation starts at or after this time. 0: no limit.",
                           TimeValue(Time()),
-                          setting(&Pacing::duration),
+                          field(&Pacing::duration),
                           MakeTimeChecker())
             .AddAttribute("NumRequests",
                           "The most requests, not counting retries. 0: no limit, but a synthetic "
                           "workload that nothing else ends makes 100.",
                           UintegerValue(0),
-                          setting(&Pacing::numRequests),
+                          field(&Pacing::numRequests),
                           MakeUintegerChecker<uint64_t>())
             .AddAttribute("MaxOutputTokens",
                           "Longer replies are cut to this length. 0: no limit.",
                           UintegerValue(0),
-                          setting(&Pacing::maxOutputTokens),
+                          field(&Pacing::maxOutputTokens),
                           MakeUintegerChecker<uint32_t>())
             .AddAttribute("MaxTokens",
                           "The limit on its reply that each request declares, which is all that "
                           "schedulers see. It cuts longer replies. 0: the true length.",
                           UintegerValue(0),
-                          setting(&Pacing::maxTokens),
+                          field(&Pacing::maxTokens),
                           MakeUintegerChecker<uint32_t>())
             .AddAttribute("Export",
                           "A file to write the workload to, which LlmTraceWorkload replays.",
                           StringValue(""),
-                          setting(&Pacing::exportPath),
+                          field(&Pacing::exportPath),
                           MakeStringChecker());
     return tid;
 }

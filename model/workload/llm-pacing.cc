@@ -39,7 +39,7 @@ class PacedSource : public ConversationSource
         }
         if (pacing.thinkTime.IsSet())
         {
-            m_think = Variable::ForTime(pacing.thinkTime, "--thinkTime");
+            m_think = Variable::ForTime(pacing.thinkTime, "ns3::LlmPacedWorkload::ThinkTime");
             streams.Add(m_think->GetRandom(), traffic.classIndex, Streams::THINK_TIME);
         }
     }
@@ -143,22 +143,35 @@ Pacing::Check(bool hasConversations) const
                                                interArrival.IsSet(),
                                                concurrency > 0};
     Require(std::count(patterns.begin(), patterns.end(), true) <= 1,
-            "give only one of --rate, --rateSchedule, --interArrival and --concurrency");
-    Require(rate >= 0, "--rate must be above 0, not " + ToText(rate));
+            "give only one of ns3::LlmPacedWorkload::Rate, ns3::LlmPacedWorkload::RateSchedule, "
+            "ns3::LlmPacedWorkload::InterArrival and ns3::LlmPacedWorkload::Concurrency");
+    Require(rate >= 0, "ns3::LlmPacedWorkload::Rate must be above 0, not " + ToText(rate));
     Require(burstiness >= 1e-3 && burstiness <= 1e9,
-            "--burstiness must be from 0.001 to 1e9, not " + ToText(burstiness));
-    Require(burstiness == 1 || gamma, "--burstiness needs --rate or --rateSchedule");
-    Require(onTime.IsSet() == offTime.IsSet(), "give both --onTime and --offTime, or neither");
+            "ns3::LlmPacedWorkload::Burstiness must be from 0.001 to 1e9, not " +
+                ToText(burstiness));
+    Require(burstiness == 1 || gamma,
+            "ns3::LlmPacedWorkload::Burstiness needs ns3::LlmPacedWorkload::Rate or "
+            "ns3::LlmPacedWorkload::RateSchedule");
+    Require(
+        onTime.IsSet() == offTime.IsSet(),
+        "give both ns3::LlmPacedWorkload::OnTime and ns3::LlmPacedWorkload::OffTime, or neither");
     Require(gaps || (!onTime.IsSet() && !perClient),
-            "--onTime and --perClient need a finite --rate, --rateSchedule or --interArrival");
-    Require(!syncBursts || onTime.IsSet(), "--syncBursts needs --onTime and --offTime");
+            "ns3::LlmPacedWorkload::OnTime and ns3::LlmPacedWorkload::PerClient need a finite "
+            "ns3::LlmPacedWorkload::Rate, ns3::LlmPacedWorkload::RateSchedule or "
+            "ns3::LlmPacedWorkload::InterArrival");
+    Require(!syncBursts || onTime.IsSet(),
+            "ns3::LlmPacedWorkload::SyncBursts needs ns3::LlmPacedWorkload::OnTime and "
+            "ns3::LlmPacedWorkload::OffTime");
     Require(!thinkTime.IsSet() || concurrency > 0 || hasConversations,
-            "--thinkTime needs --concurrency or --turns");
+            "ns3::LlmPacedWorkload::ThinkTime needs ns3::LlmPacedWorkload::Concurrency or "
+            "ns3::LlmSyntheticWorkload::Turns");
     Require(concurrency <= ClosedLoop::MAX_USERS,
-            "--concurrency may be at most " + std::to_string(ClosedLoop::MAX_USERS));
-    Require(!duration.IsStrictlyNegative(), "--duration must not be negative");
+            "ns3::LlmPacedWorkload::Concurrency may be at most " +
+                std::to_string(ClosedLoop::MAX_USERS));
+    Require(!duration.IsStrictlyNegative(), "ns3::LlmPacedWorkload::Duration must not be negative");
     Require(maxTokens <= LlmRequest::MAX_TOKENS,
-            "--maxTokens may be at most " + std::to_string(LlmRequest::MAX_TOKENS));
+            "ns3::LlmPacedWorkload::MaxTokens may be at most " +
+                std::to_string(LlmRequest::MAX_TOKENS));
 }
 
 uint32_t

@@ -18,7 +18,11 @@ namespace ns3::llm
 class Feed;
 class Streams;
 
-/// The attributes of LlmPacedWorkload.
+/// The attributes of LlmPacedWorkload: when requests are sent, whatever they ask.
+///
+/// The pattern is one of rate, rateSchedule, interArrival (the open loops, which ArrivalProcess
+/// times) and concurrency (a closed loop, which Feed drives). With none, a trace keeps its times.
+/// Once Check has passed, at most one pattern is set and every other setting has an effect.
 struct Pacing
 {
     double rate{0};

@@ -2,19 +2,18 @@
 
 #include "llm-random-variable.h"
 
+#include "../io/llm-attribute-text.h"
 #include "../io/llm-text.h"
 #include "llm-conversation.h"
-#include "llm-setting.h"
+#include "llm-field-accessors.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/object-factory.h"
 #include "ns3/pointer.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
-#include <set>
 
 namespace ns3::llm
 {
@@ -22,45 +21,9 @@ namespace ns3::llm
 namespace
 {
 
-TypeId
-FindVariableType(const std::string& name)
-{
-    TypeId type;
-    if (!TypeId::LookupByNameFailSafe(name, &type) ||
-        !type.IsChildOf(RandomVariableStream::GetTypeId()) || !type.HasConstructor())
-    {
-        throw LlmError("'" + name +
-                       "' is not an ns-3 random variable, such as "
-                       "ns3::ExponentialRandomVariable[Mean=200]");
-    }
-    if (name == "ns3::EmpiricalRandomVariable" || name == "ns3::DeterministicRandomVariable")
-    {
-        throw LlmError(name + " gets its values from a script: pass it as a PointerValue");
-    }
-    return type;
-}
-
-void
-SetParameter(RandomVariableStream& variable, const std::string& name, const std::string& text)
-{
-    if (boost::iequals(name, "Stream"))
-    {
-        throw LlmError("Stream would be overridden: use AssignStreams or --RngRun");
-    }
-    if (boost::iequals(name, "Increment") && dynamic_cast<SequentialRandomVariable*>(&variable))
-    {
-        const auto step = boost::starts_with(text, "ns3::ConstantRandomVariable")
-                              ? text
-                              : "ns3::ConstantRandomVariable[Constant=" + text + "]";
-        variable.SetAttribute("Increment", PointerValue(ParseRandomVariable(step, name)));
-        return;
-    }
-    SetFromText(variable, name, text);
-}
-
 /// ns-3 draws again until a value is acceptable, so impossible parameters would hang it.
 void
-CheckParameters(const RandomVariableStream& variable)
+CheckParameters(const RandomVariableStream& variable, const std::string& what)
 {
     const auto get = [&variable](const char* name) {
         DoubleValue number;
@@ -70,10 +33,10 @@ CheckParameters(const RandomVariableStream& variable)
                                                             : 0;
     };
     const auto type = variable.GetInstanceTypeId().GetName();
-    const auto require = [&type](const std::string& name, bool holds, const std::string& rule) {
+    const auto require = [&](const std::string& name, bool holds, const std::string& rule) {
         if (type == "ns3::" + name + "RandomVariable" && !holds)
         {
-            throw LlmError(type + " needs " + rule);
+            throw LlmError(what + ": " + type + " needs " + rule);
         }
     };
     // Nearly every draw must not be beyond the bound.
@@ -85,6 +48,12 @@ CheckParameters(const RandomVariableStream& variable)
     const bool positive = scale > 0 && shape > 0;
     require("Uniform", get("Min") <= get("Max"), "Min <= Max");
     require("Sequential", get("Min") < get("Max"), "Min < Max");
+    // A random increment would draw from a stream that AssignStreams does not reach.
+    PointerValue increment;
+    require("Sequential",
+            variable.GetAttributeFailSafe("Increment", increment) &&
+                increment.Get<ConstantRandomVariable>(),
+            "a constant Increment");
     require("Triangular",
             get("Min") < get("Max") && 3 * mean >= 2 * get("Min") + get("Max") &&
                 3 * mean <= get("Min") + 2 * get("Max"),
@@ -108,107 +77,59 @@ CheckParameters(const RandomVariableStream& variable)
     require("Zeta", get("Alpha") > 1 + RARE, "Alpha > 1");
 }
 
-Ptr<RandomVariableStream>
-MakeRandomVariable(std::string_view text)
-{
-    const auto open = std::min(text.find('['), text.size());
-    auto variable =
-        ObjectFactory(FindVariableType(std::string(Trim(text.substr(0, open)))).GetName())
-            .Create<RandomVariableStream>();
-    if (open < text.size())
-    {
-        if (text.back() != ']')
-        {
-            throw LlmError("'" + std::string(text) + "' does not end with ]");
-        }
-        std::set<std::string> seen;
-        for (const auto& item : Split(text.substr(open + 1, text.size() - open - 2), '|'))
-        {
-            const auto equals = item.find('=');
-            const std::string name(Trim(item.substr(0, equals)));
-            if (equals == std::string::npos || !seen.insert(boost::to_lower_copy(name)).second)
-            {
-                throw LlmError("expected each attribute once, as in [Min=1|Max=9], not '" + item +
-                               "'");
-            }
-            SetParameter(*variable, name, std::string(Trim(item.substr(equals + 1))));
-        }
-    }
-    CheckParameters(*variable);
-    return variable;
-}
-
-class VariableChecker : public AttributeChecker
-{
-  public:
-    bool Check(const AttributeValue& value) const override
-    {
-        return VariableSetting().Set(value);
-    }
-
-    std::string GetValueTypeName() const override
-    {
-        return "ns3::StringValue";
-    }
-
-    bool HasUnderlyingTypeInformation() const override
-    {
-        return true;
-    }
-
-    std::string GetUnderlyingTypeInformation() const override
-    {
-        return "a constant or a random variable";
-    }
-
-    Ptr<AttributeValue> Create() const override
-    {
-        return ns3::Create<StringValue>();
-    }
-
-    bool Copy(const AttributeValue& source, AttributeValue& destination) const override
-    {
-        VariableSetting setting;
-        return setting.Set(source) && setting.Get(destination);
-    }
-};
-
 } // namespace
 
 Ptr<RandomVariableStream>
 ParseRandomVariable(const std::string& text, const std::string& what)
 {
-    try
+    const auto spec = ObjectSpec::Parse(std::string(Trim(text)), what);
+    const auto type = spec.type.GetName();
+    if (!spec.type.IsChildOf(RandomVariableStream::GetTypeId()))
     {
-        return MakeRandomVariable(Trim(text));
+        throw ValueError(
+            type,
+            what,
+            "an ns-3 random variable, such as ns3::ExponentialRandomVariable[Mean=200]");
     }
-    catch (const LlmError& error)
+    if (type == "ns3::EmpiricalRandomVariable" || type == "ns3::DeterministicRandomVariable")
     {
-        throw LlmError(what + ": " + error.what());
+        throw LlmError(what + ": " + type +
+                       " gets its values from a script: pass it as a PointerValue");
     }
+    if (spec.attributes.count("Stream") > 0)
+    {
+        throw LlmError(what + ": Stream would be overridden: use AssignStreams or RngRun");
+    }
+    auto variable = ObjectFactory(type).Create<RandomVariableStream>();
+    for (const auto& [name, parsed] : spec.attributes)
+    {
+        variable->SetAttribute(name, *parsed.value);
+    }
+    CheckParameters(*variable, what);
+    return variable;
 }
 
 bool
-VariableSetting::Set(const AttributeValue& value)
+SetField(VariableSetting& field, const AttributeValue& value)
 {
-    object = nullptr;
+    field.object = nullptr;
     if (const auto* pointer = dynamic_cast<const PointerValue*>(&value))
     {
-        object = pointer->Get<RandomVariableStream>();
-        text = object ? object->GetInstanceTypeId().GetName() : "";
-        return !text.empty();
+        field.object = pointer->Get<RandomVariableStream>();
+        field.text = field.object ? field.object->GetInstanceTypeId().GetName() : "";
+        return field.IsSet();
     }
     if (const auto* time = dynamic_cast<const TimeValue*>(&value))
     {
-        text = std::to_string(time->Get().GetNanoSeconds()) + "ns";
+        field.text = std::to_string(time->Get().GetNanoSeconds()) + "ns";
     }
     else if (const auto* count = dynamic_cast<const UintegerValue*>(&value))
     {
-        text = std::to_string(count->Get());
+        field.text = std::to_string(count->Get());
     }
     else if (const auto* string = dynamic_cast<const StringValue*>(&value))
     {
-        text = Trim(string->Get());
+        field.text = Trim(string->Get());
     }
     else
     {
@@ -218,20 +139,18 @@ VariableSetting::Set(const AttributeValue& value)
 }
 
 bool
-VariableSetting::Get(AttributeValue& value) const
+GetField(const VariableSetting& field, AttributeValue& value)
 {
-    auto* string = dynamic_cast<StringValue*>(&value);
-    if (string)
-    {
-        string->Set(text);
-    }
-    return string != nullptr;
+    return GetField(field.text, value);
 }
 
 Ptr<const AttributeChecker>
 MakeVariableChecker()
 {
-    return Create<VariableChecker>();
+    return Create<TextChecker>("a constant or a random variable", [](const AttributeValue& value) {
+        VariableSetting scratch;
+        return SetField(scratch, value);
+    });
 }
 
 Variable::Variable(const VariableSetting& setting, const std::string& what)

@@ -27,10 +27,13 @@ struct VariableSetting
     {
         return !text.empty();
     }
-
-    bool Set(const AttributeValue& value);
-    bool Get(AttributeValue& value) const;
 };
+
+/// Takes text, a number, a time or a pointer to a random variable; false for any other value.
+bool SetField(VariableSetting& field, const AttributeValue& value);
+
+/// Gives the text to a StringValue; false for any other value.
+bool GetField(const VariableSetting& field, AttributeValue& value);
 
 /// Accepts text, numbers, times and pointers to random variables.
 Ptr<const AttributeChecker> MakeVariableChecker();

@@ -31,16 +31,17 @@ SyntheticSource::SyntheticSource(const TrafficClass& trafficClass,
       m_classes(classes),
       m_hasConversations(m_class.content.HasConversations()),
       m_prompt(Variable::ForCount(m_class.content.promptTokens,
-                                  "--promptTokens",
+                                  "ns3::LlmSyntheticWorkload::PromptTokens",
                                   LlmRequest::MAX_TOKENS)),
       m_output(Variable::ForCount(m_class.content.outputTokens,
-                                  "--outputTokens",
+                                  "ns3::LlmSyntheticWorkload::OutputTokens",
                                   LlmRequest::MAX_TOKENS)),
-      m_turns(Variable::ForCount(m_class.content.turns, "--turns", MAX_TURNS)),
+      m_turns(
+          Variable::ForCount(m_class.content.turns, "ns3::LlmSyntheticWorkload::Turns", MAX_TURNS)),
       m_followUp(Variable::ForCount(m_class.content.followUpTokens.IsSet()
                                         ? m_class.content.followUpTokens
                                         : m_class.content.promptTokens,
-                                    "--followUpTokens",
+                                    "ns3::LlmSyntheticWorkload::FollowUpTokens",
                                     LlmRequest::MAX_TOKENS)),
       m_client(streams.Add(CreateObject<UniformRandomVariable>(), m_class.index, Streams::CLIENT)),
       m_systemPrompt(streams.Add(CreateObject<UniformRandomVariable>(),
@@ -55,12 +56,14 @@ SyntheticSource::SyntheticSource(const TrafficClass& trafficClass,
     const auto& content = m_class.content;
     if (content.followUpTokens.IsSet() && !content.HasConversations())
     {
-        throw LlmError("--followUpTokens needs --turns");
+        throw LlmError(
+            "ns3::LlmSyntheticWorkload::FollowUpTokens needs ns3::LlmSyntheticWorkload::Turns");
     }
     if (content.systemPrompts == 0 ||
         (content.systemPrompts > 1 && content.systemPromptTokens == 0))
     {
-        throw LlmError("--systemPrompts must be at least 1, and more need --systemPromptTokens");
+        throw LlmError("ns3::LlmSyntheticWorkload::SystemPrompts must be at least 1, and more need "
+                       "ns3::LlmSyntheticWorkload::SystemPromptTokens");
     }
     streams.Add(m_prompt.GetRandom(), m_class.index, Streams::PROMPT);
     streams.Add(m_output.GetRandom(), m_class.index, Streams::OUTPUT);

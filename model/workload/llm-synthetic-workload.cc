@@ -2,10 +2,11 @@
 
 #include "llm-synthetic-workload.h"
 
+#include "../io/llm-attribute-text.h"
 #include "llm-arrival-process.h"
 #include "llm-class-list.h"
 #include "llm-feed.h"
-#include "llm-setting.h"
+#include "llm-field-accessors.h"
 #include "llm-synthetic-source.h"
 
 #include "ns3/llm-error.h"
@@ -40,9 +41,9 @@ DealClients(Classes& classes, const Entries& entries, uint32_t clients)
     }
     if (sharesRest ? taken >= clients : taken != clients)
     {
-        throw LlmError("--classes needs " + std::string(sharesRest ? "more than " : "") +
-                       std::to_string(taken) + " clients, and --clients is " +
-                       std::to_string(clients));
+        throw LlmError("ns3::LlmSyntheticWorkload::Classes needs " +
+                       std::string(sharesRest ? "more than " : "") + std::to_string(taken) +
+                       " clients, and the run has " + std::to_string(clients));
     }
     for (auto& each : classes)
     {
@@ -63,19 +64,20 @@ ShareRate(Classes& classes, const Entries& entries, const llm::Pacing& whole)
         const auto& entry = entries[each.index];
         if (each.pacing.HasPattern() && entry.share)
         {
-            throw LlmError("--classes: " + entry.name +
+            throw LlmError("ns3::LlmSyntheticWorkload::Classes: " + entry.name +
                            " has both a share of the rate and a pattern of its own");
         }
         shares += each.pacing.HasPattern() ? 0 : entry.share.value_or(1);
     }
     if (whole.concurrency > 0 || whole.interArrival.IsSet())
     {
-        throw LlmError("with --classes, give concurrency or interArrival inside a class");
+        throw LlmError("with ns3::LlmSyntheticWorkload::Classes, give concurrency or interArrival "
+                       "inside a class");
     }
     if (shares == 0 && whole.HasPattern())
     {
-        throw LlmError(
-            "--rate and --rateSchedule have no effect, as every class has its own pattern");
+        throw LlmError("ns3::LlmPacedWorkload::Rate and ns3::LlmPacedWorkload::RateSchedule have "
+                       "no effect, as every class has its own pattern");
     }
     for (auto& each : classes)
     {
@@ -102,7 +104,7 @@ TypeId
 LlmSyntheticWorkload::GetTypeId()
 {
     using llm::Content;
-    const llm::SettingAccessors setting(&LlmSyntheticWorkload::m_content);
+    const auto field = llm::MakeFieldAccessors(&LlmSyntheticWorkload::m_content);
     static TypeId tid =
         TypeId("ns3::LlmSyntheticWorkload")
             .SetParent<LlmPacedWorkload>()
@@ -112,58 +114,58 @@ LlmSyntheticWorkload::GetTypeId()
                           "A variable for the length of a prompt, without the system prompt. "
                           "Draws are rounded to nearest, and are at least 1.",
                           StringValue("ns3::UniformRandomVariable[Min=256|Max=768]"),
-                          setting(&Content::promptTokens),
+                          field(&Content::promptTokens),
                           llm::MakeVariableChecker())
             .AddAttribute("OutputTokens",
                           "A variable for the length of a reply.",
                           StringValue("ns3::ExponentialRandomVariable[Mean=128]"),
-                          setting(&Content::outputTokens),
+                          field(&Content::outputTokens),
                           llm::MakeVariableChecker())
             .AddAttribute(
                 "Turns",
                 "A variable for the number of requests in a conversation. Each waits "
                 "for the reply before it and the ThinkTime, and resends all earlier text.",
                 StringValue("1"),
-                setting(&Content::turns),
+                field(&Content::turns),
                 llm::MakeVariableChecker())
             .AddAttribute("FollowUpTokens",
                           "A variable for the new text in each turn after the first: a user's "
                           "message or a tool's result. Empty: as PromptTokens.",
                           StringValue(""),
-                          setting(&Content::followUpTokens),
+                          field(&Content::followUpTokens),
                           llm::MakeVariableChecker())
             .AddAttribute("SystemPromptTokens",
                           "Length of the shared text that is put before every prompt of a class.",
                           UintegerValue(0),
-                          setting(&Content::systemPromptTokens),
+                          field(&Content::systemPromptTokens),
                           MakeUintegerChecker<uint32_t>())
             .AddAttribute("SystemPrompts",
                           "How many different system prompts there are, all equally likely.",
                           UintegerValue(1),
-                          setting(&Content::systemPrompts),
+                          field(&Content::systemPrompts),
                           MakeUintegerChecker<uint32_t>())
             .AddAttribute("Priority",
                           "Of every request. Smaller is more urgent.",
                           IntegerValue(0),
-                          setting(&Content::priority),
+                          field(&Content::priority),
                           MakeIntegerChecker<int32_t>())
             .AddAttribute("ClassName",
                           "The name under which results report these requests.",
                           StringValue(""),
-                          setting(&Content::className),
+                          field(&Content::className),
                           MakeStringChecker())
             .AddAttribute("Slo",
                           "Limits that replace the run's for these requests, such as "
                           "ttft:500ms,tpot:50ms.",
                           StringValue(""),
-                          setting(&Content::slo),
+                          field(&Content::slo),
                           MakeStringChecker())
             .AddAttribute("Classes",
                           "A mix, such as 'chat: share=9 clients=24; batch: concurrency=4 "
                           "priority=1'. A class has this workload's attributes except those that "
                           "it sets. Classes with no pattern of their own divide Rate by share.",
                           StringValue(""),
-                          setting(&Content::classes),
+                          field(&Content::classes),
                           MakeStringChecker());
     return tid;
 }
@@ -186,7 +188,8 @@ LlmSyntheticWorkload::AddSources(llm::Feed& feed, uint32_t clients)
         }
         catch (const LlmError& error)
         {
-            throw LlmError((mixed ? "--classes: " + name + ": " : "") + error.what());
+            throw LlmError((mixed ? "ns3::LlmSyntheticWorkload::Classes: " + name + ": " : "") +
+                           error.what());
         }
     };
 

@@ -3,12 +3,13 @@
 #include "llm-trace-workload.h"
 
 #include "llm-feed.h"
+#include "llm-field-accessors.h"
 #include "llm-pacing.h"
-#include "llm-setting.h"
 #include "trace/llm-trace-scan.h"
 #include "trace/llm-trace-source.h"
 
 #include "ns3/llm-error.h"
+#include "ns3/log.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -47,6 +48,7 @@ struct TraceReplay
 
 } // namespace llm
 
+NS_LOG_COMPONENT_DEFINE("LlmTraceWorkload");
 NS_OBJECT_ENSURE_REGISTERED(LlmTraceWorkload);
 
 namespace
@@ -64,7 +66,7 @@ Scan(llm::TraceReplay& replay)
                                    replay.blockSize);
     if (replay.path.empty())
     {
-        throw LlmError("LlmTraceWorkload needs a File (--trace)");
+        throw LlmError("a trace workload needs ns3::LlmTraceWorkload::File");
     }
     if (!replay.scan || replay.scanned != settings)
     {
@@ -81,6 +83,13 @@ Scan(llm::TraceReplay& replay)
         file.options.blockSize = replay.blockSize;
         replay.scan = std::make_shared<llm::TraceScan>(llm::TraceScan::Run(file));
         replay.scanned = settings;
+        const auto& layout = replay.scan->layout;
+        NS_LOG_INFO(replay.path << " has the " << layout.format << " layout");
+        for (std::size_t field = 0; field < llm::TRACE_FIELDS; ++field)
+        {
+            NS_LOG_DEBUG(llm::g_traceFieldNames[field] << " is looked for in column '"
+                                                       << layout.keys[field] << "'");
+        }
     }
     return *replay.scan;
 }
@@ -93,18 +102,21 @@ CheckSettings(const llm::TraceReplay& replay, const llm::TraceScan& scan, const 
     const bool scales = replay.timeScale != 1;
     if (!hasTimes && !hasLoops && !pacing.HasPattern())
     {
-        throw LlmError(replay.path + " has lengths and no times: give --rate or --concurrency, or "
-                                     "name the times with --traceColumns=arrival:NAME");
+        throw LlmError(replay.path +
+                       " has lengths and no times: give ns3::LlmPacedWorkload::Rate or "
+                       "ns3::LlmPacedWorkload::Concurrency, or "
+                       "name the times with ns3::LlmTraceWorkload::Columns=arrival:NAME");
     }
     if ((!hasTimes || hasLoops) && (scales || replay.HasWindow()))
     {
-        throw LlmError(
-            "--timeScale, --traceStart and --traceEnd need a time for every request, which " +
-            replay.path + " does not have");
+        throw LlmError("ns3::LlmTraceWorkload::TimeScale, ns3::LlmTraceWorkload::WindowStart and "
+                       "ns3::LlmTraceWorkload::WindowEnd need a time for every request, which " +
+                       replay.path + " does not have");
     }
     if (scales && pacing.HasPattern())
     {
-        throw LlmError("--timeScale has no effect when a rate, gaps or a closed loop replace the "
+        throw LlmError("ns3::LlmTraceWorkload::TimeScale has no effect when a rate, gaps or a "
+                       "closed loop replace the "
                        "trace's times");
     }
     if (replay.timeScale <= 0 ||
@@ -112,22 +124,24 @@ CheckSettings(const llm::TraceReplay& replay, const llm::TraceScan& scan, const 
         (scan.layout.origin == llm::TraceLayout::Origin::EXPORT &&
          static_cast<double>(scan.lastNs) * replay.timeScale > llm::MAX_NANOSECONDS))
     {
-        throw LlmError("--timeScale must be above 0, and keep the trace within 31 years");
+        throw LlmError(
+            "ns3::LlmTraceWorkload::TimeScale must be above 0, and keep the trace within 31 years");
     }
     if (replay.windowStart.IsStrictlyNegative() ||
         (!replay.windowEnd.IsZero() && replay.windowEnd <= replay.windowStart))
     {
-        throw LlmError("--traceStart must not be negative, and --traceEnd must be after it");
+        throw LlmError("ns3::LlmTraceWorkload::WindowStart must not be negative, and "
+                       "ns3::LlmTraceWorkload::WindowEnd must be after it");
     }
     if (std::error_code ignored;
         std::filesystem::equivalent(replay.path, pacing.exportPath, ignored))
     {
-        throw LlmError("--export would overwrite the trace " + replay.path);
+        throw LlmError("ns3::LlmPacedWorkload::Export would overwrite the trace " + replay.path);
     }
 }
 
 void
-WarnOfOddities(const llm::TraceScan& scan, uint32_t clients)
+WarnOfSuspectRows(const llm::TraceScan& scan, uint32_t clients)
 {
     const auto warn = [&scan](bool due, const std::string& text) {
         if (due)
@@ -138,19 +152,20 @@ WarnOfOddities(const llm::TraceScan& scan, uint32_t clients)
     const auto rows = [](uint64_t count) {
         return std::to_string(count) + (count == 1 ? " row" : " rows");
     };
-    const auto& odd = scan.oddities;
-    warn(odd.noOutput > 0, "skipped " + rows(odd.noOutput) + " with zero output tokens");
-    warn(odd.retries > 0, "skipped " + rows(odd.retries) + " of retries; clients make their own");
-    warn(odd.noPrompt > 0, "raised the prompt from 0 tokens to 1 in " + rows(odd.noPrompt));
-    warn(odd.fewIds > 0,
-         "the ids cover only part of the prompt in " + rows(odd.fewIds) +
-             ", and the rest is never shared; check --traceBlockSize");
+    const auto& counts = scan.rowCounts;
+    warn(counts.noOutput > 0, "skipped " + rows(counts.noOutput) + " with zero output tokens");
+    warn(counts.retries > 0,
+         "skipped " + rows(counts.retries) + " of retries; clients make their own");
+    warn(counts.noPrompt > 0, "raised the prompt from 0 tokens to 1 in " + rows(counts.noPrompt));
+    warn(counts.fewIds > 0,
+         "the ids cover only part of the prompt in " + rows(counts.fewIds) +
+             ", and the rest is never shared; check ns3::LlmTraceWorkload::BlockSize");
     warn(scan.layout.timeUnitAssumed && scan.timeUnit != "dates",
          "it has Mooncake's keys but no hash_ids, so its times are read as milliseconds; "
-         "--traceTimeUnit settles this");
+         "ns3::LlmTraceWorkload::TimeUnit settles this");
     warn(scan.clients > clients,
          "it has " + std::to_string(scan.clients) + " clients and the run " +
-             std::to_string(clients) + ", so they share; see --clients");
+             std::to_string(clients) + ", so they share; run with more clients");
 }
 
 std::string
@@ -170,7 +185,7 @@ Describe(const llm::TraceReplay& replay, const llm::TraceScan& scan)
 {
     auto text = replay.path + ": " + scan.layout.format + " format, " +
                 std::to_string(scan.requests) + " requests";
-    if (const auto skipped = scan.oddities.noOutput + scan.oddities.retries; skipped > 0)
+    if (const auto skipped = scan.rowCounts.noOutput + scan.rowCounts.retries; skipped > 0)
     {
         text += " in " + std::to_string(scan.requests + skipped) + " rows";
     }
@@ -229,7 +244,7 @@ TypeId
 LlmTraceWorkload::GetTypeId()
 {
     using llm::TraceReplay;
-    const llm::SettingAccessors setting(&LlmTraceWorkload::m_replay);
+    const auto field = llm::MakeFieldAccessors(&LlmTraceWorkload::m_replay);
     static TypeId tid =
         TypeId("ns3::LlmTraceWorkload")
             .SetParent<LlmPacedWorkload>()
@@ -238,52 +253,52 @@ LlmTraceWorkload::GetTypeId()
             .AddAttribute("File",
                           "The trace: CSV or JSON Lines, plain or gzipped.",
                           StringValue(""),
-                          setting(&TraceReplay::path),
+                          field(&TraceReplay::path),
                           MakeStringChecker())
             .AddAttribute(
                 "BlockSize",
                 "Tokens for each of a row's hash_ids. 0: the format's (Mooncake 512, Bailian 16).",
                 UintegerValue(0),
-                setting(&TraceReplay::blockSize),
+                field(&TraceReplay::blockSize),
                 MakeUintegerChecker<uint32_t>())
             .AddAttribute("TimeScale",
                           "Multiplies the times of arrival: 0.5 doubles the rate.",
                           DoubleValue(1),
-                          setting(&TraceReplay::timeScale),
+                          field(&TraceReplay::timeScale),
                           MakeDoubleChecker<double>())
             .AddAttribute("WindowStart",
                           "Requests before this time are left out. It counts from the trace's "
                           "first request, before TimeScale.",
                           TimeValue(Time()),
-                          setting(&TraceReplay::windowStart),
+                          field(&TraceReplay::windowStart),
                           MakeTimeChecker())
             .AddAttribute("WindowEnd",
                           "Requests at or after this time are left out. 0: none are.",
                           TimeValue(Time()),
-                          setting(&TraceReplay::windowEnd),
+                          field(&TraceReplay::windowEnd),
                           MakeTimeChecker())
             .AddAttribute("Columns",
                           "Where the fields are in a file of no known format, such as "
                           "arrival:ts,prompt_tokens:in,output_tokens:out.",
                           StringValue(""),
-                          setting(&TraceReplay::columns),
+                          field(&TraceReplay::columns),
                           MakeStringChecker())
             .AddAttribute("TimeUnit",
                           "s, ms, us or ns. Empty: what the format or the column's name says.",
                           StringValue(""),
-                          setting(&TraceReplay::timeUnit),
+                          field(&TraceReplay::timeUnit),
                           MakeStringChecker())
             .AddAttribute(
                 "DateOrder",
                 "dmy, mdy or ymd, for dates such as 01/02/2024. Empty: what the file shows.",
                 StringValue(""),
-                setting(&TraceReplay::dateOrder),
+                field(&TraceReplay::dateOrder),
                 MakeStringChecker())
             .AddAttribute("DecimalMark",
                           "point or comma; the other may then separate thousands. Empty: what the "
                           "file shows.",
                           StringValue(""),
-                          setting(&TraceReplay::decimalMark),
+                          field(&TraceReplay::decimalMark),
                           MakeStringChecker());
     return tid;
 }
@@ -302,7 +317,7 @@ LlmTraceWorkload::GetInfo()
     return {scan.layout.format,
             scan.timeUnit,
             scan.requests,
-            scan.oddities.noOutput + scan.oddities.retries,
+            scan.rowCounts.noOutput + scan.rowCounts.retries,
             scan.promptTokens,
             scan.outputTokens,
             NanoSeconds(scan.lastNs - scan.firstNs),
@@ -316,7 +331,7 @@ LlmTraceWorkload::AddSources(llm::Feed& feed, uint32_t clients)
     const auto& pacing = *m_pacing;
     const auto& scan = Scan(replay);
     CheckSettings(replay, scan, pacing);
-    WarnOfOddities(scan, clients);
+    WarnOfSuspectRows(scan, clients);
 
     llm::TraceSelection selection;
     selection.startNs = replay.windowStart.GetNanoSeconds();
@@ -329,15 +344,17 @@ LlmTraceWorkload::AddSources(llm::Feed& feed, uint32_t clients)
     if (selection.allRows && source->IsEmpty())
     {
         throw LlmError("no request of " + replay.path +
-                       " lies between --traceStart and --traceEnd; it spans " +
+                       " lies between ns3::LlmTraceWorkload::WindowStart and "
+                       "ns3::LlmTraceWorkload::WindowEnd; it spans " +
                        FormatSeconds(scan.lastNs - scan.firstNs));
     }
     if (!selection.allRows)
     {
         if (pacing.thinkTime.IsSet())
         {
-            throw LlmError("an export's closed loops have their think times; give --concurrency "
-                           "with --thinkTime");
+            throw LlmError("an export's closed loops have their think times; give "
+                           "ns3::LlmPacedWorkload::Concurrency "
+                           "with ns3::LlmPacedWorkload::ThinkTime");
         }
         AddLoops(feed, replay, selection, pacing);
     }

@@ -363,11 +363,11 @@ TEST_F(CostModel, ProfileOfAnotherDeploymentIsRefused)
     EXPECT_TRUE(Contains(Gpu(named)->Describe(), "on h100"));
 
     const auto unnamed = WriteProfile();
-    EXPECT_REFUSED(Gpu(With(unnamed, {{"Model", ""}})), "--model");
+    EXPECT_REFUSED(Gpu(With(unnamed, {{"Model", ""}})), "ns3::LlmGpuCostModel::Model");
     EXPECT_REFUSED(Gpu(With(unnamed, {{"Model", "qwen3-32b"}})), "without qk_norm");
     EXPECT_REFUSED(Gpu(With(unnamed, {{"Model", "mixtral-8x7b"}})), "a dense model");
     EXPECT_EQ(Gpu(unnamed)->GetLimits().kvTokens, 0);
-    EXPECT_TRUE(Contains(LlmTakeWarnings().back(), "--kvTokens"));
+    EXPECT_TRUE(Contains(LlmTakeWarnings().back(), "ns3::LlmKvCache::Capacity"));
 }
 
 TEST_F(CostModel, DamagedProfileIsRefusedWithThePlace)

@@ -4,6 +4,7 @@
 #include "helper/experiment/cli/llm-target.h"
 #include "helper/experiment/run/llm-capacity-search.h"
 #include "helper/experiment/run/llm-interval.h"
+#include "helper/experiment/run/llm-process-pool.h"
 #include "model/io/llm-attribute-text.h"
 
 #include "ns3/double.h"
@@ -41,7 +42,7 @@ Read(const std::string& text, const Ptr<const AttributeChecker>& checker)
 {
     try
     {
-        return ParseAttribute(text, checker, "x").text;
+        return ParseAttribute(text, checker, "x", SucceedsInChild).text;
     }
     catch (const LlmError&)
     {

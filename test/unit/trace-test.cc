@@ -188,6 +188,9 @@ TEST_F(Trace, OrdinaryVariationsGiveTheSameRequests)
         {"words", "Arrival (s),Prompt Tokens,Output Tokens\n"s + ROWS},
         {"column order", AsJson("$3,$1,$2", clean)},
         {"extra columns", AsJson("\"a,\"\"b\"\"\nc\",$1,$2,$3,time", clean).replace(0, 11, "note")},
+        {"a quote within a plain cell", "disk,"s + HEADER + AsJson("5\" wide,$1,$2,$3")},
+        {"quotes between tabs",
+         "a\tb\t" + Replace(HEADER + AsJson("\"x\" ,,$1,\"$2\",$3"), ",", "\t")},
         {"trailing separators", Replace(clean, "\n", ",\n")},
         {"512.0", Replace(clean, "512", "512.0")},
         {"512.000", Replace(clean, "512", "512.000")},
@@ -233,59 +236,69 @@ TEST_F(Trace, OrdinaryVariationsGiveTheSameRequests)
     EXPECT_EQ(TakeWarnings(), "");
 }
 
-TEST_F(Trace, AnAmbiguousFileNamesTheFlagThatSettlesIt)
+TEST_F(Trace, AnAmbiguousFileNamesTheAttributeThatSettlesIt)
 {
     struct Case
     {
         std::string content;
-        std::string flag;
+        std::string attribute;
         Settings settings;
     };
 
     const auto dates =
         WithDates({"01/02/2024 0:00", "01/02/2024 0:00:01.25", "02/02/2024 0:00:00.5"});
     const std::vector<Case> cases{
-        {dates, "--traceDateOrder", {{"DateOrder", "dmy"}}},
+        {dates, "ns3::LlmTraceWorkload::DateOrder", {{"DateOrder", "dmy"}}},
         {Replace(dates, "(..)/(..)/2024", "$2/$1/2024"),
-         "--traceDateOrder",
+         "ns3::LlmTraceWorkload::DateOrder",
          {{"DateOrder", "mdy"}}},
-        {Replace(dates, "(..)/(..)/2024", "24-$2-$1"), "--traceDateOrder", {{"DateOrder", "ymd"}}},
-        {Replace(clean, "arrival_s", "timestamp"), "--traceTimeUnit", {{"TimeUnit", "s"}}},
-        {Replace(clean, "arrival_s", "arrivals"), "--traceTimeUnit", {{"TimeUnit", "s"}}},
-        {"TIMESTAMP,ContextTokens,GeneratedTokens\n"s + ROWS,
-         "--traceTimeUnit",
+        {Replace(dates, "(..)/(..)/2024", "24-$2-$1"),
+         "ns3::LlmTraceWorkload::DateOrder",
+         {{"DateOrder", "ymd"}}},
+        {Replace(clean, "arrival_s", "timestamp"),
+         "ns3::LlmTraceWorkload::TimeUnit",
          {{"TimeUnit", "s"}}},
-        {"timestamp,input_length,output_length\n"s + ROWS, "--traceTimeUnit", {{"TimeUnit", "s"}}},
+        {Replace(clean, "arrival_s", "arrivals"),
+         "ns3::LlmTraceWorkload::TimeUnit",
+         {{"TimeUnit", "s"}}},
+        {"TIMESTAMP,ContextTokens,GeneratedTokens\n"s + ROWS,
+         "ns3::LlmTraceWorkload::TimeUnit",
+         {{"TimeUnit", "s"}}},
+        {"timestamp,input_length,output_length\n"s + ROWS,
+         "ns3::LlmTraceWorkload::TimeUnit",
+         {{"TimeUnit", "s"}}},
         {"t,in,out\n"s + ROWS,
-         "--traceColumns",
+         "ns3::LlmTraceWorkload::Columns",
          {{"Columns", "arrival:T,prompt_tokens:in,output_tokens:out"}, {"TimeUnit", "s"}}},
         {AsJson(R"({"sentSec": $1, "usage": {"in": $2, "out": $3}})"),
-         "--traceColumns",
+         "ns3::LlmTraceWorkload::Columns",
          {{"Columns", "arrival:sentSec,prompt_tokens:usage.in,output_tokens:usage.out"}}},
         {"arrival_ms,"s + HEADER + AsJson("9,$1,$2,$3"),
-         "--traceColumns",
+         "ns3::LlmTraceWorkload::Columns",
          {{"Columns", "arrival:arrival_s"}}},
         {"ContextTokens,GeneratedTokens,"s + HEADER + AsJson("9,9,$1,$2,$3"),
-         "--traceColumns",
+         "ns3::LlmTraceWorkload::Columns",
          {{"Columns", "prompt_tokens:prompt_tokens,output_tokens:output_tokens"}}},
-        {Replace(clean, "2048", "\"2,048\""), "--traceDecimalMark", {{"DecimalMark", "point"}}},
+        {Replace(clean, "2048", "\"2,048\""),
+         "ns3::LlmTraceWorkload::DecimalMark",
+         {{"DecimalMark", "point"}}},
         {WithTimes("arrival_ms,prompt_tokens,output_tokens", {"0", "1.250", "86400500"}, ';'),
-         "--traceDecimalMark",
+         "ns3::LlmTraceWorkload::DecimalMark",
          {{"DecimalMark", "comma"}}},
         {WithTimes("arrival_ms,prompt_tokens,output_tokens", {"0", "1,250", "86,400,500"}, ';'),
-         "--traceDecimalMark",
+         "ns3::LlmTraceWorkload::DecimalMark",
          {{"DecimalMark", "point"}}},
     };
-    for (const auto& [content, flag, settings] : cases)
+    for (const auto& [content, attribute, settings] : cases)
     {
-        EXPECT_PRED2(Contains, Show(content), flag);
+        EXPECT_PRED2(Contains, Show(content), attribute);
         EXPECT_EQ(Show(content, settings), EXPECTED) << content;
     }
     // 2,000 is whole either way, and on one day the order of day and month cannot matter.
-    EXPECT_PRED2(Contains, Show(HEADER + "0,\"2,000\",1"s), "--traceDecimalMark");
+    EXPECT_PRED2(Contains, Show(HEADER + "0,\"2,000\",1"s), "ns3::LlmTraceWorkload::DecimalMark");
     EXPECT_EQ(Show(Replace(dates, "02/02.*\n", "")), "0 512 3;1250000 2048 10;");
     Show(AsJson(R"({"timestamp": $1, "input_length": $2, "output_length": $3})"));
-    EXPECT_PRED2(Contains, TakeWarnings(), "--traceTimeUnit");
+    EXPECT_PRED2(Contains, TakeWarnings(), "ns3::LlmTraceWorkload::TimeUnit");
 }
 
 TEST_F(Trace, AFaultIsRefusedWithFileLineAndColumn)
@@ -441,9 +454,11 @@ TEST_F(Trace, RowsAreSelectedScaledAndPaced)
     Show(clean, {{"NumRequests", "4"}});
     EXPECT_PRED2(Contains, TakeWarnings(), "ran out after 3");
     EXPECT_PRED2(Contains, Show(clean, {{"WindowStart", "2s"}, {"WindowEnd", "3s"}}), "no request");
-    EXPECT_PRED2(Contains, Show(clean, {{"TimeScale", "0"}}), "--timeScale");
+    EXPECT_PRED2(Contains, Show(clean, {{"TimeScale", "0"}}), "ns3::LlmTraceWorkload::TimeScale");
     EXPECT_PRED2(Contains, Show(clean, {{"TimeScale", "2"}, {"Rate", "1"}}), "no effect");
-    EXPECT_PRED2(Contains, Show(clean, {{"Burstiness", "2"}}), "--burstiness needs");
+    EXPECT_PRED2(Contains,
+                 Show(clean, {{"Burstiness", "2"}}),
+                 "ns3::LlmPacedWorkload::Burstiness needs");
     EXPECT_PRED2(Contains, Show(clean, {{"Export", Write("")}}), "overwrite");
 
     std::string lengths = "num_prefill_tokens,num_decode_tokens\n";
@@ -451,7 +466,7 @@ TEST_F(Trace, RowsAreSelectedScaledAndPaced)
     {
         lengths += "4,2\n";
     }
-    EXPECT_PRED2(Contains, Show(lengths), "--rate");
+    EXPECT_PRED2(Contains, Show(lengths), "ns3::LlmPacedWorkload::Rate");
     EXPECT_NEAR(List(Of(lengths, {{"Rate", "25"}})).at(2499).sendTime.GetSeconds(), 100, 8);
     EXPECT_EQ(Serve(Of(lengths, {{"Concurrency", "25"}})).at(2499).ended, Seconds(2));
 }
@@ -504,7 +519,7 @@ TEST_F(Trace, BlockIdsDriveThePrefixCache)
                  "line 1, column 4 'hash_ids': '[1,2,3]' has 3 ids, too many");
 
     const auto csv = "hash_ids,"s + HEADER + "\"[4, 5]\",0,64,1\n4 6,1,64,1\n";
-    EXPECT_PRED2(Contains, Show(csv), "--traceBlockSize");
+    EXPECT_PRED2(Contains, Show(csv), "ns3::LlmTraceWorkload::BlockSize");
     EXPECT_EQ(cachedInSecond(csv, {{"BlockSize", "32"}}), 32U);
 
     std::string ids = "0";

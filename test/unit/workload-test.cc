@@ -290,24 +290,24 @@ TEST_F(Synthetic, ClassesHaveTheirOwnPatternLengthsPriorityAndSlo)
 TEST_F(Synthetic, BadSettingsAreRefusedByName)
 {
     const std::vector<std::pair<Settings, std::string>> cases{
-        {{{"Rate", "-1"}}, "--rate"},
+        {{{"Rate", "-1"}}, "ns3::LlmPacedWorkload::Rate"},
         {{{"Rate", "1e-12"}}, "31 years"},
         {{{"Rate", "1"}, {"Concurrency", "2"}}, "only one of"},
-        {{{"Burstiness", "0"}}, "--burstiness"},
-        {{{"Burstiness", "2"}, {"Concurrency", "2"}}, "--burstiness needs"},
-        {{{"OnTime", "1s"}}, "--offTime"},
-        {{{"OnTime", "0s"}, {"OffTime", "0s"}}, "--onTime is too short"},
-        {{{"SyncBursts", "true"}}, "--syncBursts"},
-        {{{"ThinkTime", "1s"}}, "--thinkTime needs"},
+        {{{"Burstiness", "0"}}, "ns3::LlmPacedWorkload::Burstiness"},
+        {{{"Burstiness", "2"}, {"Concurrency", "2"}}, "ns3::LlmPacedWorkload::Burstiness needs"},
+        {{{"OnTime", "1s"}}, "ns3::LlmPacedWorkload::OffTime"},
+        {{{"OnTime", "0s"}, {"OffTime", "0s"}}, "ns3::LlmPacedWorkload::OnTime is too short"},
+        {{{"SyncBursts", "true"}}, "ns3::LlmPacedWorkload::SyncBursts"},
+        {{{"ThinkTime", "1s"}}, "ns3::LlmPacedWorkload::ThinkTime needs"},
         {{{"ThinkTime", "12"}, {"Turns", "2"}}, "with a unit"},
         {{{"RateSchedule", "5s:1"}}, "rise from 0s"},
         {{{"RateSchedule", "0s:0"}}, "no rate"},
         {{{"InterArrival", "0s"}, {"Duration", "1s"}}, "never end"},
-        {{{"PromptTokens", "0"}}, "--promptTokens"},
+        {{{"PromptTokens", "0"}}, "ns3::LlmSyntheticWorkload::PromptTokens"},
         {{{"PromptTokens", "12.5"}}, "whole number"},
         {{{"PromptTokens", "32k"}}, "32k"},
         {{{"OutputTokens", "ns3::ConstantRandomVariable[Constant=1e12]"}}, "drew 1e+12"},
-        {{{"FollowUpTokens", "5"}}, "--turns"},
+        {{{"FollowUpTokens", "5"}}, "ns3::LlmSyntheticWorkload::Turns"},
         {{{"Slo", "fast"}}, "SLO"},
         {{{"Classes", "a: rat=1"}}, "no attribute 'rat'"},
         {{{"Classes", "a: priority=0.5"}}, "priority"},
@@ -328,7 +328,7 @@ TEST_F(Synthetic, BadSettingsAreRefusedByName)
 
 TEST(RandomVariableText, IsReadStrictly)
 {
-    EXPECT_EQ(llm::ParseRandomVariable(" ns3::UniformRandomVariable[Min = 1e3 | Max=1000] ", "x")
+    EXPECT_EQ(llm::ParseRandomVariable(" ns3::UniformRandomVariable[Min = 1e3 | max=1000] ", "x")
                   ->GetValue(),
               1000);
     for (const auto* text : {"Nothing",
@@ -345,6 +345,7 @@ TEST(RandomVariableText, IsReadStrictly)
                              "Zeta[Alpha=1]",
                              "Zipf[N=2.5]",
                              "Triangular[Min=0|Max=9|Mean=1]",
+                             "Sequential[Min=0|Max=9|Increment=ns3::UniformRandomVariable]",
                              "Empirical",
                              "Deterministic"})
     {

@@ -4,6 +4,7 @@
 
 #include "../../../model/common/llm-type-names.h"
 #include "../../../model/io/llm-text.h"
+#include "../run/llm-process-pool.h"
 
 #include "ns3/config.h"
 #include "ns3/llm-error.h"
@@ -62,7 +63,8 @@ ApplyPath(const Setting& setting)
         TypeId::AttributeInformation attribute;
         if ((*object)->GetInstanceTypeId().LookupAttributeByName(name, &attribute))
         {
-            const auto parsed = ParseAttribute(setting.typed, attribute.checker, setting.origin);
+            const auto parsed =
+                ParseAttribute(setting.typed, attribute.checker, setting.origin, SucceedsInChild);
             if (!(*object)->SetAttributeFailSafe(name, *parsed.value))
             {
                 throw LlmError(setting.origin + ": that attribute cannot be set");
@@ -86,7 +88,7 @@ MakeSetting(const Target& target, const std::string& text, const std::string& or
     {
         throw LlmError(origin + " needs a value");
     }
-    const auto parsed = ParseAttribute(text, target.checker, origin);
+    const auto parsed = ParseAttribute(text, target.checker, origin, SucceedsInChild);
     const bool zero =
         parsed.text == "0" || parsed.text == "-0" || parsed.text == "0ns" || parsed.text == "0bps";
     if (flag != nullptr && flag->refusesZero && zero)

@@ -67,19 +67,20 @@ AttentionTable::GetCost(const LlmStepWork& work) const
 {
     const double mean =
         work.decodes > 0 ? static_cast<double>(work.decodeContext) / work.decodes : 0;
-    double seconds = GetEvenTime(work, mean);
+    double seconds = GetUniformContextTime(work, mean);
     if (work.decodes > 1 && work.maxDecodeContext > work.minDecodeContext)
     {
         if (const double alpha = m_skew.GetAlpha(work); alpha != 0)
         {
-            seconds += alpha * std::max(GetEvenTime(work, work.maxDecodeContext) - seconds, 0.0);
+            seconds +=
+                alpha * std::max(GetUniformContextTime(work, work.maxDecodeContext) - seconds, 0.0);
         }
     }
     return {std::max(seconds, 0.0), !Covers(work, mean)};
 }
 
 double
-AttentionTable::GetEvenTime(const LlmStepWork& work, double decodeContext) const
+AttentionTable::GetUniformContextTime(const LlmStepWork& work, double decodeContext) const
 {
     const double decodes = work.decodes;
     if (work.prefillTokens == 0)

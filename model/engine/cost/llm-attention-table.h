@@ -23,7 +23,7 @@ class AttentionTable
 
   private:
     /// Seconds if every decode had the given context.
-    double GetEvenTime(const LlmStepWork& work, double decodeContext) const;
+    double GetUniformContextTime(const LlmStepWork& work, double decodeContext) const;
 
     bool Covers(const LlmStepWork& work, double decodeContext) const;
 

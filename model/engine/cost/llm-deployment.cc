@@ -64,7 +64,8 @@ Deployment::GetKvCapacity(double share, double overhead) const
              << " GiB - " << std::fixed << std::setprecision(2) << weights / GIB
              << " GiB of weights - " << activations / GIB << " GiB of activations - "
              << overhead / GIB << " GiB of overhead leaves " << left / GIB
-             << " GiB for the KV cache; use more GPUs (--tp) or a larger one (--gpu)";
+             << " GiB for the KV cache; use more GPUs (ns3::LlmGpuCostModel::TensorParallel) or a "
+                "larger one (ns3::LlmGpuCostModel::Gpu)";
         throw LlmError(text.str());
     }
     return static_cast<uint64_t>(std::min(blocks * BLOCK_TOKENS, 0x1p53));

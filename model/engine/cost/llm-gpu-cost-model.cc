@@ -10,6 +10,7 @@
 
 #include "ns3/double.h"
 #include "ns3/llm-error.h"
+#include "ns3/log.h"
 #include "ns3/string.h"
 #include "ns3/uinteger.h"
 
@@ -20,6 +21,7 @@
 namespace ns3
 {
 
+NS_LOG_COMPONENT_DEFINE("LlmGpuCostModel");
 NS_OBJECT_ENSURE_REGISTERED(LlmGpuCostModel);
 
 namespace
@@ -29,7 +31,7 @@ constexpr double DEFAULT_LAYER_OVERHEAD = 25e-6;
 
 /// The value of an attribute for which 0 means "not set".
 double
-Or(double setting, double fallback)
+ValueOr(double setting, double fallback)
 {
     return setting > 0 ? setting : fallback;
 }
@@ -170,6 +172,7 @@ LlmGpuCostModel::DoInitialize()
     }
     m_deployment.CheckRanks();
     ChooseTimer(profile);
+    NS_LOG_INFO("step times of " << m_deployment.Describe() << " come from " << m_source);
     LlmCostModel::DoInitialize();
 }
 
@@ -199,13 +202,13 @@ LlmGpuCostModel::ChooseGpu(const llm::Profile* profile) const
                        "; describe another with the attributes Memory and, without a profile, "
                        "Teraflops and MemoryBandwidth of ns3::LlmGpuCostModel");
     }
-    gpu.flops = Or(m_teraflops * 1e12, gpu.flops);
-    gpu.bandwidth = Or(m_memoryBandwidth * 1e9, gpu.bandwidth);
-    gpu.memory = Or(m_memory * llm::GIB, gpu.memory);
-    gpu.computeEfficiency = Or(m_computeEfficiency, gpu.computeEfficiency);
-    gpu.memoryEfficiency = Or(m_memoryEfficiency, gpu.memoryEfficiency);
+    gpu.flops = ValueOr(m_teraflops * 1e12, gpu.flops);
+    gpu.bandwidth = ValueOr(m_memoryBandwidth * 1e9, gpu.bandwidth);
+    gpu.memory = ValueOr(m_memory * llm::GIB, gpu.memory);
+    gpu.computeEfficiency = ValueOr(m_computeEfficiency, gpu.computeEfficiency);
+    gpu.memoryEfficiency = ValueOr(m_memoryEfficiency, gpu.memoryEfficiency);
     gpu.link.bytesPerSecond =
-        Or(static_cast<double>(m_tpLinkRate.GetBitRate()) / 8, gpu.link.bytesPerSecond);
+        ValueOr(static_cast<double>(m_tpLinkRate.GetBitRate()) / 8, gpu.link.bytesPerSecond);
     gpu.link.delay = m_tpLinkDelay.value_or(gpu.link.delay);
     return gpu;
 }
@@ -226,7 +229,7 @@ LlmGpuCostModel::ChooseDeployment(const llm::Profile* profile) const
     else
     {
         throw LlmError("profile " + profile->name +
-                       " names no preset model; give its model with --model");
+                       " names no preset model; give its model with ns3::LlmGpuCostModel::Model");
     }
     if (deployment.model.quantized && m_weightBytes == 0)
     {
@@ -235,11 +238,12 @@ LlmGpuCostModel::ChooseDeployment(const llm::Profile* profile) const
     }
     deployment.ranks = profile ? profile->ranks.value_or(1) : 1;
     deployment.ranks = m_tensorParallel > 0 ? m_tensorParallel : deployment.ranks;
-    deployment.weightBytes = Or(m_weightBytes, deployment.weightBytes);
-    deployment.kvValueBytes = Or(m_kvValueBytes, deployment.kvValueBytes);
+    deployment.weightBytes = ValueOr(m_weightBytes, deployment.weightBytes);
+    deployment.kvValueBytes = ValueOr(m_kvValueBytes, deployment.kvValueBytes);
     if (deployment.ranks == 1 && (m_tpLinkRate.GetBitRate() > 0 || m_tpLinkDelay))
     {
-        LlmWarn("--tpLinkRate and --tpLinkDelay have no effect with one GPU");
+        LlmWarn("ns3::LlmGpuCostModel::TpLinkRate and ns3::LlmGpuCostModel::TpLinkDelay have no "
+                "effect with one GPU");
     }
     return deployment;
 }
@@ -345,8 +349,9 @@ LlmGpuCostModel::GetLimits() const
     }
     else
     {
-        LlmWarn("the memory of the profile's GPU is unknown, so only --kvTokens limits the KV "
-                "cache; name the GPU with --gpu");
+        LlmWarn("the memory of the profile's GPU is unknown, so only ns3::LlmKvCache::Capacity "
+                "limits the KV "
+                "cache; name the GPU with ns3::LlmGpuCostModel::Gpu");
     }
     return limits;
 }

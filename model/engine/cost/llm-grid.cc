@@ -72,7 +72,7 @@ Grid<N>::Grid(const Samples& samples)
         }
         m_values[offset] = value;
     }
-    // A hole that lies between values on any axis is interpolated before any other is guessed.
+    // Fill the missing cells: first all that can be interpolated, then the rest by extrapolation.
     for (const bool onlyBetweenValues : {true, false})
     {
         for (bool filled = true; filled;)

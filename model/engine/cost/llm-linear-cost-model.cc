@@ -64,7 +64,8 @@ LlmLinearCostModel::DoInitialize()
     if (DoGetCost(everyTerm).seconds == 0)
     {
         throw LlmError("every term of the linear cost model is 0, so a step has no duration; set "
-                       "StepTime, SeqTime or PrefillTokenTime");
+                       "ns3::LlmLinearCostModel::StepTime, ns3::LlmLinearCostModel::SeqTime or "
+                       "ns3::LlmLinearCostModel::PrefillTokenTime");
     }
     LlmCostModel::DoInitialize();
 }

@@ -3,28 +3,14 @@
 #ifndef LLM_PRESET_NAMES_H
 #define LLM_PRESET_NAMES_H
 
-#include <cctype>
+#include "../../io/llm-text.h"
+
 #include <map>
 #include <string>
 #include <vector>
 
 namespace ns3::llm
 {
-
-/// The letters and digits of a name, in lower case.
-inline std::string
-SimplifyName(const std::string& name)
-{
-    std::string simple;
-    for (const unsigned char c : name)
-    {
-        if (std::isalnum(c))
-        {
-            simple += static_cast<char>(std::tolower(c));
-        }
-    }
-    return simple;
-}
 
 /// The preset with a name or an alias, or null. The aliases' keys are simplified names.
 template <typename Spec>

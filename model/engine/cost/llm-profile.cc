@@ -9,6 +9,8 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <charconv>
 #include <filesystem>
 #include <iomanip>
@@ -115,18 +117,8 @@ AddOperators(const std::map<std::string, Grid<1>>& grids,
 void
 ReadFolderName(Profile& profile)
 {
-    std::vector<std::string> words(1);
-    for (const char c : profile.name)
-    {
-        if (c == '-' || c == '_' || c == ' ')
-        {
-            words.emplace_back();
-        }
-        else
-        {
-            words.back() += c;
-        }
-    }
+    std::vector<std::string> words;
+    boost::split(words, profile.name, boost::is_any_of("-_ "));
     for (auto first = words.begin(); first != words.end(); ++first)
     {
         std::string phrase;
@@ -241,7 +233,8 @@ Profile::Check(const Deployment& deployment) const
         refuse(qkNorm ? "a model with qk_norm" : "a model without qk_norm", shape.name);
     }
 
-    // With one token, a matrix takes as long as reading it does. That betrays a wrong name.
+    // With one token, a matrix product takes as long as reading its weights. If the implied
+    // bandwidth is not the GPU's, the GPU, the model or the degree is probably misnamed.
     const double rowBytes = shape.hidden * deployment.weightBytes / deployment.ranks;
     const double ffnRate = 2.0 * shape.ffn * rowBytes / byTokens.at("gate_up_proj").At({1});
     const double headRate = shape.vocabulary * rowBytes / bySequences.at("lm_head").At({1});
@@ -253,8 +246,9 @@ Profile::Check(const Deployment& deployment) const
         text << std::fixed << std::setprecision(0) << "profile " << name << " does not look like "
              << deployment.Describe() << ": gate_up_proj would read its weights at "
              << ffnRate / 1e9 << " GB/s and lm_head at " << headRate / 1e9
-             << " GB/s, yet both should be a little below the GPU's bandwidth; check --gpu, "
-                "--model and --tp";
+             << " GB/s, yet both should be a little below the GPU's bandwidth; check "
+                "ns3::LlmGpuCostModel::Gpu, "
+                "ns3::LlmGpuCostModel::Model and ns3::LlmGpuCostModel::TensorParallel";
         LlmWarn(text.str());
     }
 }

@@ -16,7 +16,14 @@
 namespace ns3::llm
 {
 
-/// A folder of measured operator times.
+/// A folder of operator times, measured for one model on one kind of GPU.
+///
+/// dense.csv has the operators whose time depends on a step's tokens, per_sequence.csv those that
+/// depend on its sequences, and attention.csv (with skew_fit.csv) one layer's attention.
+/// ProfileTimer adds them up for a step.
+///
+/// Invariants: every required operator has at least one sample, times are in seconds and not
+/// negative, and a loaded profile never changes, so servers share it.
 struct Profile
 {
     /// Reads the folder, or returns what an earlier call read if that is still in use.

@@ -10,16 +10,12 @@
 
 #include <array>
 #include <charconv>
-#include <utility>
 
 namespace ns3::llm
 {
 
-namespace
-{
-
 std::optional<double>
-Read(const AttributeValue& value, const std::string& name)
+ReadSeconds(const AttributeValue& value, const std::string& name)
 {
     if (const auto* time = dynamic_cast<const TimeValue*>(&value))
     {
@@ -33,66 +29,18 @@ Read(const AttributeValue& value, const std::string& name)
     return text.empty() ? std::nullopt : std::optional(ParseSeconds(text, name));
 }
 
-class SecondsChecker : public AttributeChecker
+Ptr<const AttributeChecker>
+MakeSecondsChecker(const std::string& name)
 {
-  public:
-    explicit SecondsChecker(std::string name)
-        : m_name(std::move(name))
-    {
-    }
-
-    bool Check(const AttributeValue& value) const override
-    {
+    return Create<TextChecker>("Time, not rounded", [name](const AttributeValue& value) {
         if (!dynamic_cast<const TimeValue*>(&value) && !dynamic_cast<const StringValue*>(&value))
         {
             return false;
         }
-        // Returning false would make ns-3 abort without naming the cause.
-        Read(value, m_name);
+        // This throws, where returning false would make ns-3 abort without naming the cause.
+        ReadSeconds(value, name);
         return true;
-    }
-
-    std::string GetValueTypeName() const override
-    {
-        return "ns3::StringValue";
-    }
-
-    bool HasUnderlyingTypeInformation() const override
-    {
-        return true;
-    }
-
-    std::string GetUnderlyingTypeInformation() const override
-    {
-        return "Time, not rounded";
-    }
-
-    Ptr<AttributeValue> Create() const override
-    {
-        return ns3::Create<StringValue>();
-    }
-
-    bool Copy(const AttributeValue& source, AttributeValue& destination) const override
-    {
-        return Check(source) && WriteSeconds(ReadSeconds(source), destination);
-    }
-
-  private:
-    std::string m_name;
-};
-
-} // namespace
-
-Ptr<const AttributeChecker>
-MakeSecondsChecker(const std::string& name)
-{
-    return Create<SecondsChecker>(name);
-}
-
-std::optional<double>
-ReadSeconds(const AttributeValue& value)
-{
-    return Read(value, "a time");
+    });
 }
 
 bool

@@ -32,7 +32,7 @@ ReadId(std::string_view item)
     {
         return id;
     }
-    // Programs that print long lists leave out the middle.
+    // Refuse nested lists, and those that a program has shortened to [1, 2, ..., 9].
     if (item.find_first_of("[]{}") != std::string_view::npos || item == "...")
     {
         throw LlmError("is not a whole list of numbers or texts");
@@ -67,8 +67,8 @@ SegmentBlocks(const std::vector<uint64_t>& ids, uint32_t blockSize, uint32_t pro
 {
     if (!ids.empty() && blockSize == 0)
     {
-        throw LlmError(
-            "names blocks whose size this format does not settle: give --traceBlockSize");
+        throw LlmError("names blocks whose size this format does not settle: give "
+                       "ns3::LlmTraceWorkload::BlockSize");
     }
     std::vector<LlmSegment> segments;
     segments.reserve(ids.size());
@@ -79,7 +79,8 @@ SegmentBlocks(const std::vector<uint64_t>& ids, uint32_t blockSize, uint32_t pro
         {
             throw LlmError("has " + std::to_string(ids.size()) + " ids, too many for " +
                            std::to_string(promptTokens) + " tokens in blocks of " +
-                           std::to_string(blockSize) + ": give the file's --traceBlockSize");
+                           std::to_string(blockSize) +
+                           ": give the file's ns3::LlmTraceWorkload::BlockSize");
         }
         segments.push_back({id, std::min(blockSize, left)});
         left -= segments.back().tokens;

@@ -287,7 +287,8 @@ DateReader::FindOrder(const std::array<Part, 3>& parts)
     }
     if (parts[2].digits != 4)
     {
-        throw LlmError("has no four-digit year: give --traceDateOrder=dmy, mdy or ymd");
+        throw LlmError(
+            "has no four-digit year: give ns3::LlmTraceWorkload::DateOrder=dmy, mdy or ymd");
     }
     if (parts[0].value > 12 || parts[1].value > 12)
     {

@@ -15,7 +15,7 @@ namespace
 
 constexpr std::size_t ABSENT = std::numeric_limits<std::size_t>::max();
 constexpr const char* MARK_HINT =
-    "; if it has a thousands mark, give --traceDecimalMark=point or comma";
+    "; if it has a thousands mark, give ns3::LlmTraceWorkload::DecimalMark=point or comma";
 
 } // namespace
 
@@ -138,20 +138,21 @@ FieldReader::GetArrival()
             Refuse(ARRIVAL, error.what());
         }
     }
-    const auto number = GetNumber(ARRIVAL, m_layout.timeShift.value_or(0));
-    if (!m_layout.timeShift)
+    const auto number = GetNumber(ARRIVAL, m_layout.timeExponent.value_or(0));
+    if (!m_layout.timeExponent)
     {
         Refuse(ARRIVAL,
-               "is in a time unit that the format does not settle: give --traceTimeUnit=s, ms, us "
+               "is in a time unit that the format does not settle: give "
+               "ns3::LlmTraceWorkload::TimeUnit=s, ms, us "
                "or ns");
     }
     if (number.negative || number.overflows ||
         number.magnitude > std::numeric_limits<int64_t>::max())
     {
         Refuse(ARRIVAL,
-               number.negative
-                   ? "is a negative time"
-                   : "is too large for a time in " + GetTimeUnit() + ": check --traceTimeUnit");
+               number.negative ? "is a negative time"
+                               : "is too large for a time in " + GetTimeUnit() +
+                                     ": check ns3::LlmTraceWorkload::TimeUnit");
     }
     return static_cast<int64_t>(number.magnitude);
 }
@@ -159,7 +160,9 @@ FieldReader::GetArrival()
 std::string
 FieldReader::GetTimeUnit() const
 {
-    return !m_hasDates ? "" : *m_hasDates ? "dates" : NameTimeUnit(m_layout.timeShift.value_or(0));
+    return !m_hasDates   ? ""
+           : *m_hasDates ? "dates"
+                         : NameTimeUnit(m_layout.timeExponent.value_or(0));
 }
 
 std::optional<DateOrder>
@@ -177,12 +180,12 @@ FieldReader::CheckSettled() const
     {
         throw LlmError(m_firstAmbiguousNumber +
                        "could have a decimal mark or a thousands mark, and the file does not "
-                       "settle which: give --traceDecimalMark=point or comma");
+                       "settle which: give ns3::LlmTraceWorkload::DecimalMark=point or comma");
     }
     if (!m_dates.IsSettled())
     {
         throw LlmError(m_firstTime + "is ambiguous, as no date in the file tells day from month: "
-                                     "give --traceDateOrder=dmy or mdy");
+                                     "give ns3::LlmTraceWorkload::DateOrder=dmy or mdy");
     }
     if (m_hasDates.value_or(false) && !m_dates.SawTimeOfDay())
     {

@@ -56,11 +56,13 @@ RowReader::Recognize(const TraceOptions& options)
     if (auto header = ExportHeader::Read(m_records->Get()))
     {
         const auto& columns = options.columns;
-        if (options.timeShift || std::any_of(columns.begin(), columns.end(), [](const auto& label) {
+        if (options.timeExponent ||
+            std::any_of(columns.begin(), columns.end(), [](const auto& label) {
                 return label.has_value();
             }))
         {
-            throw LlmError("an export takes neither --traceColumns nor --traceTimeUnit");
+            throw LlmError("an export takes neither ns3::LlmTraceWorkload::Columns nor "
+                           "ns3::LlmTraceWorkload::TimeUnit");
         }
         m_export = std::move(*header);
         m_layout = TraceLayout::ForExport();
@@ -96,7 +98,7 @@ bool
 RowReader::Read(TraceRow& row)
 {
     auto& fields = *m_fields;
-    ReadStart(row);
+    ReadTiming(row);
     row.promptTokens =
         static_cast<uint32_t>(fields.GetCount(PROMPT_TOKENS, LlmRequest::MAX_TOKENS));
     row.outputTokens =
@@ -107,17 +109,17 @@ RowReader::Read(TraceRow& row)
         {
             fields.Refuse(OUTPUT_TOKENS, "must be at least 1 in an export");
         }
-        ++m_oddities.noOutput;
+        ++m_rowCounts.noOutput;
         return false;
     }
     if (fields.Has(ATTEMPT) && fields.GetCount(ATTEMPT, MAX_64) > 1)
     {
-        ++m_oddities.retries;
+        ++m_rowCounts.retries;
         return false;
     }
     if (row.promptTokens == 0)
     {
-        ++m_oddities.noPrompt;
+        ++m_rowCounts.noPrompt;
         row.promptTokens = 1;
     }
     row.maxTokens = fields.Has(MAX_TOKENS)
@@ -125,9 +127,10 @@ RowReader::Read(TraceRow& row)
                         : 0;
     if (row.maxTokens > 0 && row.maxTokens < row.outputTokens)
     {
-        fields.Refuse(MAX_TOKENS,
-                      "is less than the " + std::to_string(row.outputTokens) +
-                          " output tokens; --traceColumns=max_tokens: ignores the column");
+        fields.Refuse(
+            MAX_TOKENS,
+            "is less than the " + std::to_string(row.outputTokens) +
+                " output tokens; ns3::LlmTraceWorkload::Columns=max_tokens: ignores the column");
     }
     ReadLabels(row);
     ReadClient(row);
@@ -137,7 +140,7 @@ RowReader::Read(TraceRow& row)
 }
 
 void
-RowReader::ReadStart(TraceRow& row)
+RowReader::ReadTiming(TraceRow& row)
 {
     auto& fields = *m_fields;
     row.follows = fields.Has(FOLLOWS) && fields.GetCount(FOLLOWS, 1) == 1;
@@ -195,7 +198,8 @@ RowReader::ReadLabels(TraceRow& row)
                            : std::nullopt;
     row.turn = fields.Has(TURN) ? static_cast<uint32_t>(fields.GetCount(TURN, MAX_32)) : 0;
     row.tieBreak = row.position;
-    // A run writes its rows as they end, so only these tell which of an instant was sent first.
+    // requests.csv is in order of completion. Its index, or else its id, gives the order in which
+    // simultaneous requests were sent.
     if (fields.Has(INDEX))
     {
         row.tieBreak = fields.GetCount(INDEX, MAX_64);
@@ -212,7 +216,7 @@ RowReader::ReadClient(TraceRow& row)
     row.clientName.reset();
     if (m_fields->Has(CLIENT))
     {
-        // So that 7 and 7.0 are one client. Long digit strings are names.
+        // Numbers are normalised, so that 7 and 7.0 are one client. Long digit strings are names.
         const auto text = GetUserText(CLIENT);
         constexpr std::size_t LONGEST_NUMBER = 18;
         const bool isNumber = text.find_first_of("eE") == std::string_view::npos &&
@@ -237,7 +241,7 @@ RowReader::ReadClass(TraceRow& row)
     {
         m_fields->Refuse(CLASS_NAME,
                          "is beyond the limit of " + std::to_string(MAX_CLASSES) +
-                             " classes; --traceColumns=class: ignores the column");
+                             " classes; ns3::LlmTraceWorkload::Columns=class: ignores the column");
     }
     try
     {
@@ -268,7 +272,7 @@ RowReader::ReadSegments(TraceRow& row)
         ReadIdList(m_fields->GetText(field), m_ids);
         if (field == SEGMENT_IDS)
         {
-            ReadOwnSegments(row);
+            ReadExportedSegments(row);
             return;
         }
         const auto blockSize = m_layout.blockSize;
@@ -278,7 +282,7 @@ RowReader::ReadSegments(TraceRow& row)
                                                          row.promptTokens);
         const bool few =
             !m_ids.empty() && m_ids.size() < row.promptTokens / (field == HASH_IDS ? blockSize : 1);
-        m_oddities.fewIds += few ? 1 : 0;
+        m_rowCounts.fewIds += few ? 1 : 0;
     }
     catch (const LlmError& error)
     {
@@ -287,7 +291,7 @@ RowReader::ReadSegments(TraceRow& row)
 }
 
 void
-RowReader::ReadOwnSegments(TraceRow& row)
+RowReader::ReadExportedSegments(TraceRow& row)
 {
     std::vector<uint64_t> lengths;
     ReadIdList(m_fields->GetText(SEGMENT_TOKENS), lengths);

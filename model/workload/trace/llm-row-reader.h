@@ -51,11 +51,19 @@ struct TraceRow
 };
 
 /// Reads a trace's requests in the order of the file, and checks each.
+///
+/// It stacks four readers: LineReader gives lines, RecordReader makes them labelled texts,
+/// TraceLayout says which label holds which field, and FieldReader converts a field's text.
+///
+/// Invariants:
+/// - A row that it gives has from 1 to LlmRequest::MAX_TOKENS prompt and output tokens.
+/// - Positions count skipped rows too, so a request's default id does not depend on them.
+/// - Two readers of one file give the same rows, with the same clientName for each client.
 class RowReader
 {
   public:
     /// Rows that were skipped or look wrong.
-    struct Oddities
+    struct RowCounts
     {
         uint64_t noOutput{0};
         uint64_t retries{0};
@@ -87,9 +95,9 @@ class RowReader
         return *m_fields;
     }
 
-    const Oddities& GetOddities() const
+    const RowCounts& GetRowCounts() const
     {
-        return m_oddities;
+        return m_rowCounts;
     }
 
     /// The names of clients so far, and their places in order of appearance.
@@ -106,12 +114,12 @@ class RowReader
 
     /// False for a row that is no request.
     bool Read(TraceRow& row);
-    void ReadStart(TraceRow& row);
+    void ReadTiming(TraceRow& row);
     void ReadLabels(TraceRow& row);
     void ReadClient(TraceRow& row);
     void ReadClass(TraceRow& row);
     void ReadSegments(TraceRow& row);
-    void ReadOwnSegments(TraceRow& row);
+    void ReadExportedSegments(TraceRow& row);
     std::string_view GetUserText(TraceField field) const;
 
     LineReader m_lines;
@@ -122,7 +130,7 @@ class RowReader
     std::optional<FieldReader> m_fields;
     uint64_t m_position{0};
     uint32_t m_turns{0}; //!< Of the present conversation of an export
-    Oddities m_oddities;
+    RowCounts m_rowCounts;
     std::unordered_map<std::string, uint32_t> m_clientNames;
     std::map<std::pair<std::string, std::string>, std::shared_ptr<const LlmRequestClass>> m_classes;
     std::vector<uint64_t> m_ids;

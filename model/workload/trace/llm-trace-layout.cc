@@ -18,8 +18,8 @@ struct Format
     const char* prompt;
     const char* output;
     const char* arrival;
-    std::optional<int> timeShift;
-    const char* telltale; //!< A further key that it must have, if any
+    std::optional<int> timeExponent;
+    const char* requiredKey; //!< A further key that it must have, if any
     uint32_t blockSize;
 };
 
@@ -155,7 +155,8 @@ FindArrival(const std::vector<std::string>& labels,
     if (ranked.size() > 1 && ranked[0].first == ranked[1].first)
     {
         throw LlmError("both " + Quote(ranked[0].second) + " and " + Quote(ranked[1].second) +
-                       " could be the time of arrival: choose with --traceColumns=arrival:NAME");
+                       " could be the time of arrival: choose with "
+                       "ns3::LlmTraceWorkload::Columns=arrival:NAME");
     }
     return ranked.empty() ? "" : ranked.front().second;
 }
@@ -167,15 +168,16 @@ FindFormat(const Labels& labels, const TraceOptions& options)
     const Format* found = nullptr;
     for (const auto& format : FORMATS)
     {
-        // With both lengths mapped, only a format that they are the lengths of says anything.
+        // If the user names both lengths, a format fits only if it has that prompt column.
         const bool fits = labels.CountLengths(format) == 2 &&
-                          (*format.telltale == 0 || labels.Has(format.telltale)) &&
+                          (*format.requiredKey == 0 || labels.Has(format.requiredKey)) &&
                           (!mapped || labels.Choose(PROMPT_TOKENS, "") == format.prompt);
         if (fits && found && std::string_view(found->prompt) != format.prompt)
         {
-            throw LlmError(
-                std::string("the columns fit both the ") + found->name + " and the " + format.name +
-                " format: choose with --traceColumns=prompt_tokens:NAME,output_tokens:NAME");
+            throw LlmError(std::string("the columns fit both the ") + found->name + " and the " +
+                           format.name +
+                           " format: choose with "
+                           "ns3::LlmTraceWorkload::Columns=prompt_tokens:NAME,output_tokens:NAME");
         }
         found = fits && !found ? &format : found;
     }
@@ -187,10 +189,11 @@ FindFormat(const Labels& labels, const TraceOptions& options)
         std::any_of(FORMATS.begin(), FORMATS.end(), [&labels](const auto& format) {
             return labels.Has(labels.Choose(PROMPT_TOKENS, format.prompt));
         });
-    throw LlmError(std::string("no column of a known format holds the ") +
-                   (hasPrompt ? "output_tokens" : "prompt_tokens") + " among " + labels.List() +
-                   ": name the columns in a header, or map them with "
-                   "--traceColumns=arrival:NAME,prompt_tokens:NAME,output_tokens:NAME");
+    throw LlmError(
+        std::string("no column of a known format holds the ") +
+        (hasPrompt ? "output_tokens" : "prompt_tokens") + " among " + labels.List() +
+        ": name the columns in a header, or map them with "
+        "ns3::LlmTraceWorkload::Columns=arrival:NAME,prompt_tokens:NAME,output_tokens:NAME");
 }
 
 } // namespace
@@ -235,14 +238,14 @@ TraceLayout::Recognize(const std::vector<std::string>& labels,
         const bool required = field == PROMPT_TOKENS || field == OUTPUT_TOKENS;
         if (label && (required || !label->empty()) && !keys.Has(ToKey(*label)))
         {
-            throw LlmError("--traceColumns names " + Quote(*label) + ", which is not among " +
-                           keys.List());
+            throw LlmError("ns3::LlmTraceWorkload::Columns names " + Quote(*label) +
+                           ", which is not among " + keys.List());
         }
     }
     const auto& format = FindFormat(keys, options);
     TraceLayout layout;
     layout.format = format.name;
-    layout.origin = layout.format == RESULTS ? Origin::RESULTS : Origin::FOREIGN;
+    layout.origin = layout.format == RESULTS ? Origin::RESULTS : Origin::THIRD_PARTY;
     const auto known = layout.origin == Origin::RESULTS ? SLO : CONVERSATION;
     for (uint8_t field = 0; field < SLO; ++field)
     {
@@ -258,14 +261,14 @@ TraceLayout::Recognize(const std::vector<std::string>& labels,
     const auto arrival = FindArrival(labels, format, options);
     layout.keys[ARRIVAL] = ToKey(arrival);
     const bool ownColumn = !arrival.empty() && layout.keys[ARRIVAL] == format.arrival;
-    layout.timeShift = ownColumn ? format.timeShift : SplitUnit(arrival).second;
-    // Without its hash_ids, Mooncake's keys are ones that anybody might choose.
-    if (ownColumn && format.name == MOONCAKE && !keys.Has("hashids") && !options.timeShift)
+    layout.timeExponent = ownColumn ? format.timeExponent : SplitUnit(arrival).second;
+    // Mooncake's other keys are common names, so without hash_ids the time unit is uncertain.
+    if (ownColumn && format.name == MOONCAKE && !keys.Has("hashids") && !options.timeExponent)
     {
         layout.timeUnitAssumed = syntax == Syntax::JSON;
-        layout.timeShift = layout.timeUnitAssumed ? layout.timeShift : std::nullopt;
+        layout.timeExponent = layout.timeUnitAssumed ? layout.timeExponent : std::nullopt;
     }
-    layout.timeShift = options.timeShift ? options.timeShift : layout.timeShift;
+    layout.timeExponent = options.timeExponent ? options.timeExponent : layout.timeExponent;
     return layout;
 }
 
@@ -278,7 +281,7 @@ TraceLayout::ForExport()
     std::transform(g_traceFieldNames.begin(), g_traceFieldNames.end(), layout.keys.begin(), ToKey);
     layout.keys[ARRIVAL] = "arrivalns";
     layout.keys[HASH_IDS].clear();
-    layout.timeShift = 0;
+    layout.timeExponent = 0;
     return layout;
 }
 

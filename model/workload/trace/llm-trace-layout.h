@@ -24,15 +24,15 @@ struct TraceLayout
 {
     enum class Origin : uint8_t
     {
-        FOREIGN,
+        THIRD_PARTY,
         RESULTS, //!< A run's requests.csv
         EXPORT,
     };
 
     std::string format;
-    Origin origin{Origin::FOREIGN};
+    Origin origin{Origin::THIRD_PARTY};
     std::array<std::string, TRACE_FIELDS> keys; //!< Empty for a field that is not read
-    std::optional<int> timeShift;               //!< Unless nothing settles the unit
+    std::optional<int> timeExponent;            //!< Unless nothing settles the unit
     bool timeUnitAssumed{false};                //!< The format was only half recognised
     uint32_t blockSize{0};                      //!< Tokens for each of the hash_ids
 

@@ -61,7 +61,7 @@ TraceOptions::SetColumns(const std::string& text)
             std::for_each(first, last, [&names](const char* name) {
                 names += std::string(" ") + name;
             });
-            throw LlmError("--traceColumns: expected FIELD:COLUMN, not '" + item +
+            throw LlmError("ns3::LlmTraceWorkload::Columns: expected FIELD:COLUMN, not '" + item +
                            "', with each of these fields at most once:" + names);
         }
         columns[field - first] = std::string(Trim(std::string_view(item).substr(colon + 1)));
@@ -71,10 +71,10 @@ TraceOptions::SetColumns(const std::string& text)
 void
 TraceOptions::SetTimeUnit(const std::string& text)
 {
-    timeShift = FindTimeUnit(text);
-    if (!timeShift && !text.empty())
+    timeExponent = FindTimeUnit(text);
+    if (!timeExponent && !text.empty())
     {
-        throw LlmError("--traceTimeUnit: '" + text + "' is not s, ms, us or ns");
+        throw LlmError("ns3::LlmTraceWorkload::TimeUnit: '" + text + "' is not s, ms, us or ns");
     }
 }
 
@@ -87,7 +87,7 @@ TraceOptions::SetDateOrder(const std::string& text)
                                 : DateOrder::UNKNOWN;
     if (dateOrder == DateOrder::UNKNOWN && !text.empty())
     {
-        throw LlmError("--traceDateOrder: '" + text + "' is not dmy, mdy or ymd");
+        throw LlmError("ns3::LlmTraceWorkload::DateOrder: '" + text + "' is not dmy, mdy or ymd");
     }
 }
 
@@ -97,7 +97,7 @@ TraceOptions::SetDecimalMark(const std::string& text)
     decimalMark = text == "point" ? '.' : text == "comma" ? ',' : '\0';
     if (decimalMark == 0 && !text.empty())
     {
-        throw LlmError("--traceDecimalMark: '" + text + "' is not point or comma");
+        throw LlmError("ns3::LlmTraceWorkload::DecimalMark: '" + text + "' is not point or comma");
     }
 }
 

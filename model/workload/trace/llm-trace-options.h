@@ -50,7 +50,7 @@ struct TraceOptions
 {
     /// The label of each field's column; an empty one means that there is none.
     std::array<std::optional<std::string>, TRACE_FIELDS> columns;
-    std::optional<int> timeShift; //!< The unit of time, as a power of ten of nanoseconds
+    std::optional<int> timeExponent; //!< The unit of time, as a power of ten of nanoseconds
     DateOrder dateOrder{DateOrder::UNKNOWN};
     char decimalMark{0};
     uint32_t blockSize{0};

@@ -28,7 +28,7 @@ NumberClients(TraceScan& scan, const std::unordered_map<std::string, uint32_t>& 
         const auto [end, error] =
             std::from_chars(name.data(), name.data() + name.size(), numbers[place]);
         const bool tooHigh =
-            numbers[place] >= limit && scan.layout.origin == TraceLayout::Origin::FOREIGN;
+            numbers[place] >= limit && scan.layout.origin == TraceLayout::Origin::THIRD_PARTY;
         scan.clientsRenumbered = scan.clientsRenumbered || error != std::errc() ||
                                  end != name.data() + name.size() || tooHigh ||
                                  numbers[place] == std::numeric_limits<uint32_t>::max();
@@ -47,44 +47,16 @@ NumberClients(TraceScan& scan, const std::unordered_map<std::string, uint32_t>& 
                  numbers.empty() ? 0 : *std::max_element(numbers.begin(), numbers.end()) + 1);
 }
 
-/// Follows the times of the rows.
-class TimeScan
+/// Adds a row that has a time of its own. `previous` is the sort key of the last such row.
+void
+AddTime(TraceScan& scan, const TraceRow& row, std::optional<std::pair<int64_t, uint64_t>>& previous)
 {
-  public:
-    TimeScan(TraceScan& scan, const RowReader& reader)
-        : m_scan(scan),
-          m_reader(reader)
-    {
-    }
-
-    void Add(const TraceRow& row)
-    {
-        if (std::exchange(m_first, false))
-        {
-            m_previous = {row.timeNs, row.tieBreak};
-            m_scan.firstNs = m_scan.lastNs = row.timeNs;
-        }
-        m_scan.firstNs = std::min(m_scan.firstNs, row.timeNs);
-        m_scan.lastNs = std::max(m_scan.lastNs, row.timeNs);
-        if (static_cast<double>(m_scan.lastNs) - static_cast<double>(m_scan.firstNs) >
-            MAX_NANOSECONDS)
-        {
-            m_reader.GetFields().Refuse(
-                ARRIVAL,
-                "makes the trace span more than 31 years: check it, and --traceTimeUnit");
-        }
-        m_scan.latenessNs = std::max(m_scan.latenessNs, m_scan.lastNs - row.timeNs);
-        const std::pair key(row.timeNs, row.tieBreak);
-        m_scan.sorted = m_scan.sorted && key >= m_previous;
-        m_previous = key;
-    }
-
-  private:
-    TraceScan& m_scan;
-    const RowReader& m_reader;
-    bool m_first{true};
-    std::pair<int64_t, uint64_t> m_previous;
-};
+    const std::pair key(row.timeNs, row.tieBreak);
+    scan.firstNs = previous ? std::min(scan.firstNs, row.timeNs) : row.timeNs;
+    scan.lastNs = previous ? std::max(scan.lastNs, row.timeNs) : row.timeNs;
+    scan.sorted = scan.sorted && key >= previous;
+    previous = key;
+}
 
 } // namespace
 
@@ -96,7 +68,7 @@ TraceScan::Run(const TraceFile& file)
     scan.file = file;
     scan.layout = reader.GetLayout();
     scan.exportHeader = reader.GetExportHeader();
-    TimeScan times(scan, reader);
+    std::optional<std::pair<int64_t, uint64_t>> previous;
     for (TraceRow row; reader.Next(row) && !reader.GetFields().GetCorrectedDateOrder();)
     {
         ++scan.requests;
@@ -105,22 +77,31 @@ TraceScan::Run(const TraceFile& file)
         scan.hasConversations = scan.hasConversations || row.follows;
         if (!row.follows && !row.loop)
         {
-            times.Add(row);
+            AddTime(scan, row, previous);
+            if (static_cast<double>(scan.lastNs) - static_cast<double>(scan.firstNs) >
+                MAX_NANOSECONDS)
+            {
+                reader.GetFields().Refuse(ARRIVAL,
+                                          "makes the trace span more than 31 years: check it, and "
+                                          "ns3::LlmTraceWorkload::TimeUnit");
+            }
+            scan.latenessNs = std::max(scan.latenessNs, scan.lastNs - row.timeNs);
         }
         if (!scan.sorted && scan.layout.origin == TraceLayout::Origin::EXPORT)
         {
             reader.GetFields().Refuse(ARRIVAL, "is out of order, which an export may not be");
         }
     }
+    // The first dates were read day first and a later one shows the month first, so start again.
     if (const auto order = reader.GetFields().GetCorrectedDateOrder())
     {
         scan.file.options.dateOrder = *order;
         return Run(scan.file);
     }
-    scan.oddities = reader.GetOddities();
+    scan.rowCounts = reader.GetRowCounts();
     if (scan.requests == 0)
     {
-        reader.Refuse(scan.oddities.noOutput > 0
+        reader.Refuse(scan.rowCounts.noOutput > 0
                           ? "the file has no request: every row has 0 output tokens"
                           : "the file has no request");
     }

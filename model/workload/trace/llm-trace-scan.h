@@ -12,7 +12,13 @@
 namespace ns3::llm
 {
 
-/// What one pass over a whole trace has found. Every fault of the file shows here, before a run.
+/// The result of the first of two passes over a trace. This pass keeps no rows: it checks each, and
+/// gathers what the second pass (SortedRows) needs to stream them in order of time.
+///
+/// Invariants:
+/// - Every fault of the file is thrown by Run, so none ends a simulation halfway.
+/// - There is at least one request, and every timed row lies from firstNs to lastNs.
+/// - No row is more than latenessNs earlier than a row above it.
 struct TraceScan
 {
     TraceFile file; //!< With what the pass has settled added to its options
@@ -22,7 +28,7 @@ struct TraceScan
     uint64_t requests{0};
     uint64_t promptTokens{0};
     uint64_t outputTokens{0};
-    RowReader::Oddities oddities;
+    RowReader::RowCounts rowCounts;
     bool hasConversations{false};
 
     int64_t firstNs{0};

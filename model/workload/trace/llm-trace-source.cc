@@ -16,8 +16,7 @@ TraceSource::TraceSource(const std::shared_ptr<const TraceScan>& scan,
       m_selection(selection),
       m_pacing(std::move(pacing)),
       m_rows(scan),
-      m_hasRow(m_rows.Next(m_row)),
-      m_windowBaseNs(scan->firstNs)
+      m_hasRow(m_rows.Next(m_row))
 {
     SkipUnselected();
     // An export keeps its times, so that a replay has the very same ones.
@@ -35,7 +34,7 @@ TraceSource::SkipUnselected()
         {
             continue;
         }
-        const int64_t time = m_row.loop ? 0 : m_row.timeNs - m_windowBaseNs;
+        const int64_t time = m_row.loop ? 0 : m_row.timeNs - m_scan->firstNs;
         if (time >= m_selection.startNs)
         {
             m_hasRow = time < m_selection.endNs;
@@ -52,8 +51,9 @@ TraceSource::Next(Conversation& conversation)
         if (m_selection.allRows &&
             (m_pacing.numRequests > 0 || (m_pacing.HasPattern() && !m_pacing.duration.IsZero())))
         {
-            LlmWarn(m_scan->file.path + " ran out after " + std::to_string(m_given) +
-                    " requests, before --numRequests or --duration was reached");
+            LlmWarn(m_scan->file.path + " ran out after " + std::to_string(m_requestsGiven) +
+                    " requests, before ns3::LlmPacedWorkload::NumRequests or "
+                    "ns3::LlmPacedWorkload::Duration was reached");
         }
         if (m_selection.loop && m_scan->exportHeader.loops.at(*m_selection.loop).durationNs > 0)
         {
@@ -69,7 +69,7 @@ TraceSource::Next(Conversation& conversation)
                         ? time
                         : std::llround(static_cast<long double>(time) * m_selection.timeScale));
     request.client = static_cast<uint32_t>(
-        (m_row.clientName ? m_scan->clientNumbers[*m_row.clientName] : m_dealt++) %
+        (m_row.clientName ? m_scan->clientNumbers[*m_row.clientName] : m_nextClient++) %
         m_selection.clients);
     TakeRow(conversation.first);
     while (m_hasRow && m_row.follows)
@@ -96,7 +96,7 @@ TraceSource::TakeRow(Turn& turn)
     m_pacing.LimitOutput(request);
     turn.think = NanoSeconds(m_row.thinkNs);
     turn.row = m_row.position;
-    ++m_given;
+    ++m_requestsGiven;
     m_hasRow = m_rows.Next(m_row);
 }
 

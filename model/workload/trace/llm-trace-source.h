@@ -23,8 +23,8 @@ struct TraceSelection
     double timeScale{1};
     uint32_t clients{1};
 
-    /// An export's closed loops each read the file for their own rows, and one more reader for the
-    /// timed ones, unless a new pattern takes all rows.
+    /// If false, only the rows of `loop` are taken, or the timed rows if there is no loop. An
+    /// export with closed loops is replayed by one source for each loop and one for its timed rows.
     bool allRows{true};
     std::optional<uint32_t> loop;
 };
@@ -56,10 +56,9 @@ class TraceSource : public ConversationSource
     SortedRows m_rows;
     TraceRow m_row;
     bool m_hasRow;
-    int64_t m_windowBaseNs;
     int64_t m_zeroNs{0}; //!< The time in the file that is the workload's 0
-    uint64_t m_given{0};
-    uint64_t m_dealt{0};
+    uint64_t m_requestsGiven{0};
+    uint64_t m_nextClient{0};
 };
 
 } // namespace ns3::llm
