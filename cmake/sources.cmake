@@ -24,16 +24,17 @@ set(llm_headers
     helper/llm-topology-helper.h
     model/engine/cost/llm-cost-model.h
     model/engine/llm-engine.h
+    model/engine/llm-job.h
     model/engine/llm-queue-order.h
     model/engine/llm-scheduler.h
     model/engine/llm-sequence.h
     model/common/llm-error.h
     model/common/llm-outcome.h
     model/common/llm-request.h
-    model/apps/llm-client.h
-    model/apps/llm-router.h
-    model/apps/llm-routing.h
-    model/apps/llm-server.h
+    model/apps/client/llm-client.h
+    model/apps/router/llm-router.h
+    model/apps/router/llm-routing.h
+    model/apps/server/llm-server.h
     model/stats/llm-summary.h
     model/workload/llm-paced-workload.h
     model/workload/llm-synthetic-workload.h

@@ -2,7 +2,7 @@
 
 #include "llm-client-helper.h"
 
-#include "../model/apps/llm-dispatcher.h"
+#include "../model/apps/client/llm-dispatcher.h"
 
 #include "ns3/llm-client.h"
 #include "ns3/llm-error.h"

@@ -5,26 +5,55 @@
 #include "../common/llm-pool.h"
 #include "../transport/direct/llm-direct-transport.h"
 
+#include "ns3/inet-socket-address.h"
+#include "ns3/inet6-socket-address.h"
+#include "ns3/log.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
+#include <sstream>
 
 namespace ns3::llm
 {
 
+NS_LOG_COMPONENT_DEFINE("LlmConnectionPool");
+
+std::string
+DescribeAddress(const Address& address)
+{
+    std::ostringstream text;
+    if (InetSocketAddress::IsMatchingType(address))
+    {
+        const auto socket = InetSocketAddress::ConvertFrom(address);
+        text << socket.GetIpv4() << ':' << socket.GetPort();
+    }
+    else if (Inet6SocketAddress::IsMatchingType(address))
+    {
+        const auto socket = Inet6SocketAddress::ConvertFrom(address);
+        text << '[' << socket.GetIpv6() << "]:" << socket.GetPort();
+    }
+    else
+    {
+        text << address;
+    }
+    return text.str();
+}
+
 /// A connection, owned by its call or, while idle, by the pool.
-class ConnectionPool::Line final : public Connection::Listener, public Pooled<Line>
+class ConnectionPool::PooledConnection final : public Connection::Listener,
+                                               public Pooled<PooledConnection>
 {
   public:
-    explicit Line(ConnectionPool& owner)
+    explicit PooledConnection(ConnectionPool& owner)
         : pool(owner),
           connection(owner.m_transport->Connect(owner.m_remote)),
           m_hellosLeft(owner.m_settings.tlsRoundTrips)
     {
+        NS_LOG_INFO("connects to " << DescribeAddress(pool.m_remote));
         connection->SetListener(this);
     }
 
-    ~Line() override
+    ~PooledConnection() override
     {
         Disarm(m_deadline);
         if (connection)
@@ -33,12 +62,13 @@ class ConnectionPool::Line final : public Connection::Listener, public Pooled<Li
         }
     }
 
-    /// Closes the line's connection after the line has gone, as the peer may call back.
-    static void Close(std::unique_ptr<Line> line)
+    /// Frees the entry first and closes its connection second, as the peer may call back.
+    static void Close(std::unique_ptr<PooledConnection> pooled)
     {
-        Simulator::Remove(line->m_deadline);
-        const auto closing = std::exchange(line->connection, nullptr);
-        line.reset();
+        NS_LOG_INFO("closes a connection to " << DescribeAddress(pooled->pool.m_remote));
+        Simulator::Remove(pooled->m_deadline);
+        const auto closing = std::exchange(pooled->connection, nullptr);
+        pooled.reset();
         closing->Close();
     }
 
@@ -49,7 +79,7 @@ class ConnectionPool::Line final : public Connection::Listener, public Pooled<Li
         if (const auto& timeout = pool.m_settings.connectTimeout;
             timeout.IsStrictlyPositive() && (!connection->IsOpen() || m_hellosLeft > 0))
         {
-            m_deadline = Simulator::Schedule(timeout, &Line::OnDeadline, this);
+            m_deadline = Simulator::Schedule(timeout, &PooledConnection::OnDeadline, this);
         }
         if (connection->IsOpen())
         {
@@ -97,15 +127,16 @@ class ConnectionPool::Line final : public Connection::Listener, public Pooled<Li
     {
         // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
         const std::string cause = reason; // It may belong to the connection
+        NS_LOG_INFO("lost a connection to " << DescribeAddress(pool.m_remote) << ": " << cause);
         if (auto* user = call)
         {
-            Close(std::move(user->m_line));
+            Close(std::move(user->m_pooled));
             user->OnLost(cause);
             return;
         }
         auto& idle = pool.m_idle;
-        const auto position = std::find_if(idle.begin(), idle.end(), [this](const auto& line) {
-            return line.get() == this;
+        const auto position = std::find_if(idle.begin(), idle.end(), [this](const auto& pooled) {
+            return pooled.get() == this;
         });
         auto self = std::move(*position);
         idle.erase(position);
@@ -137,7 +168,7 @@ ConnectionPool::ConnectionPool(Ptr<LlmTransport> transport,
     : m_transport(transport),
       m_remote(remote),
       m_settings(settings),
-      m_expires(!LlmDirectTransport::IsDirect(remote)) // Where opening is free, nobody can tell
+      m_expires(!LlmDirectTransport::IsDirect(remote)) // Opening is free there, so none expires
 {
 }
 
@@ -157,23 +188,23 @@ ConnectionPool::CloseIdle()
 }
 
 void
-ConnectionPool::Keep(std::unique_ptr<Line> line)
+ConnectionPool::Keep(std::unique_ptr<PooledConnection> pooled)
 {
-    line->call = nullptr;
+    pooled->call = nullptr;
     if (m_expires && m_settings.keepAlive.IsZero())
     {
-        Line::Close(std::move(line));
+        PooledConnection::Close(std::move(pooled));
         return;
     }
     if (m_expires)
     {
-        line->idleSince = Simulator::Now();
+        pooled->idleSince = Simulator::Now();
         if (m_expiry.IsExpired())
         {
             m_expiry = Simulator::Schedule(m_settings.keepAlive, &ConnectionPool::Expire, this);
         }
     }
-    m_idle.push_back(std::move(line));
+    m_idle.push_back(std::move(pooled));
     // A burst would otherwise leave its connections in memory until the run ends.
     constexpr std::size_t MAX_IDLE_DIRECT = 64;
     if (!m_expires && m_idle.size() > MAX_IDLE_DIRECT)
@@ -185,9 +216,9 @@ ConnectionPool::Keep(std::unique_ptr<Line> line)
 void
 ConnectionPool::CloseOldest()
 {
-    auto line = std::move(m_idle.front());
+    auto pooled = std::move(m_idle.front());
     m_idle.pop_front();
-    Line::Close(std::move(line));
+    PooledConnection::Close(std::move(pooled));
 }
 
 void
@@ -214,22 +245,22 @@ Call::Dial(ConnectionPool& pool, Message first)
 {
     if (pool.m_idle.empty())
     {
-        m_line = std::make_unique<ConnectionPool::Line>(pool);
+        m_pooled = std::make_unique<ConnectionPool::PooledConnection>(pool);
     }
     else
     {
-        m_line = std::move(pool.m_idle.back());
+        m_pooled = std::move(pool.m_idle.back());
         pool.m_idle.pop_back();
     }
-    m_line->Begin(*this, std::move(first));
+    m_pooled->Begin(*this, std::move(first));
 }
 
 void
 Call::Send(Message message)
 {
-    if (m_line)
+    if (m_pooled)
     {
-        const auto held = m_line->connection;
+        const auto held = m_pooled->connection;
         held->Send(std::move(message));
     }
 }
@@ -237,26 +268,26 @@ Call::Send(Message message)
 void
 Call::Release()
 {
-    if (m_line)
+    if (m_pooled)
     {
-        auto& pool = m_line->pool;
-        pool.Keep(std::move(m_line));
+        auto& pool = m_pooled->pool;
+        pool.Keep(std::move(m_pooled));
     }
 }
 
 void
 Call::HangUp()
 {
-    if (m_line)
+    if (m_pooled)
     {
-        ConnectionPool::Line::Close(std::move(m_line));
+        ConnectionPool::PooledConnection::Close(std::move(m_pooled));
     }
 }
 
 void
 Call::Abandon()
 {
-    m_line.reset();
+    m_pooled.reset();
 }
 
 } // namespace ns3::llm

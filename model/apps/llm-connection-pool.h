@@ -14,6 +14,9 @@ namespace ns3::llm
 
 class Call;
 
+/// An IP address with its port, for logs.
+std::string DescribeAddress(const Address& address);
+
 /// Persistent connections to one address, with one call at a time on each, as in HTTP/1.1.
 class ConnectionPool
 {
@@ -34,9 +37,9 @@ class ConnectionPool
 
   private:
     friend class Call;
-    class Line;
+    class PooledConnection;
 
-    void Keep(std::unique_ptr<Line> line);
+    void Keep(std::unique_ptr<PooledConnection> pooled);
     void CloseOldest();
     void Expire();
 
@@ -44,12 +47,13 @@ class ConnectionPool
     Address m_remote;
     Settings m_settings;
     bool m_expires;
-    std::deque<std::unique_ptr<Line>> m_idle; //!< Longest idle first
+    std::deque<std::unique_ptr<PooledConnection>> m_idle; //!< Longest idle first
     EventId m_expiry;
 };
 
-/// One exchange on a connection from a pool, which must outlive it. Destroying a call abandons its
-/// connection. Any method may cause callbacks before it returns, and a callback may destroy it.
+/// One request and its reply, on a connection from a pool, which must outlive it. Destroying a call
+/// abandons its connection. Any method may cause callbacks before it returns, and a callback may
+/// destroy it.
 class Call
 {
   public:
@@ -82,7 +86,7 @@ class Call
   private:
     friend class ConnectionPool;
 
-    std::unique_ptr<ConnectionPool::Line> m_line;
+    std::unique_ptr<ConnectionPool::PooledConnection> m_pooled;
 };
 
 } // namespace ns3::llm

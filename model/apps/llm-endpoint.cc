@@ -3,6 +3,7 @@
 #include "llm-endpoint.h"
 
 #include "../common/llm-type-names.h"
+#include "../io/llm-text.h"
 #include "../transport/direct/llm-direct-transport.h"
 
 #include "ns3/inet-socket-address.h"
@@ -10,6 +11,8 @@
 #include "ns3/ipv4.h"
 #include "ns3/ipv6.h"
 #include "ns3/llm-error.h"
+
+#include <set>
 
 namespace ns3::llm
 {
@@ -69,17 +72,28 @@ Endpoint::FindAddress(Ptr<Node> node, uint16_t port)
 }
 
 void
-Endpoint::Listen(uint16_t port, const AcceptCallback& accept)
+Endpoint::Listen(const std::string& transports, uint16_t port, const AcceptCallback& accept)
 {
-    for (uint16_t i = 0; i < TypeId::GetRegisteredN(); ++i)
+    const std::string what = "Transports \"" + transports + "\"";
+    std::set<TypeId> types;
+    for (const auto& entry : Split(transports, ','))
     {
-        const auto type = TypeId::GetRegistered(i);
-        if (type.IsChildOf(LlmTransport::GetTypeId()) && type.HasConstructor())
+        // A TypeId's name has colons too.
+        const auto colon = entry.rfind(':');
+        const bool hasPort = colon != std::string::npos && colon > 0 && entry[colon - 1] != ':';
+        const auto name = hasPort ? entry.substr(0, colon) : entry;
+        const auto type = FindType(LlmTransport::GetTypeId(), name);
+        if (!types.insert(type).second)
         {
-            GetTransport(type)->Listen(port, [accept, type](Ptr<Connection> connection) {
-                accept(connection, type);
-            });
+            throw LlmError(what + " names " + name + " twice");
         }
+        GetTransport(type)->Listen(
+            hasPort ? ParseCount(entry.substr(colon + 1), what, UINT16_MAX) : port,
+            [accept, type](Ptr<Connection> connection) { accept(connection, type); });
+    }
+    if (types.empty())
+    {
+        throw LlmError(what + " names none, so nobody could connect");
     }
 }
 

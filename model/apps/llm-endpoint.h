@@ -20,6 +20,8 @@ class Endpoint
     /// Gets each accepted connection, and the type of its transport.
     using AcceptCallback = std::function<void(Ptr<Connection>, TypeId)>;
 
+    static constexpr auto DEFAULT_TRANSPORTS = "tcp,udp,flow,direct";
+
     explicit Endpoint(Ptr<Node> node);
     ~Endpoint();
     Endpoint(const Endpoint&) = delete;
@@ -29,8 +31,9 @@ class Endpoint
     /// Throws LlmError if the node is null.
     static Address FindAddress(Ptr<Node> node, uint16_t port);
 
-    /// On every transport.
-    void Listen(uint16_t port, const AcceptCallback& accept);
+    /// @param transports a list such as "tcp,udp:8001"
+    /// @param port for those that name none
+    void Listen(const std::string& transports, uint16_t port, const AcceptCallback& accept);
     void StopListening();
 
     /// The pool, made on first use. A direct address always gets the direct transport.

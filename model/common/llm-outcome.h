@@ -39,6 +39,28 @@ const char* ToString(LlmStatus status);
 
 /**
  * @ingroup llm-serving
+ * Why a request did not complete, for code to act on. The text beside it is for people, and its
+ * wording may change. Later releases may add codes.
+ */
+enum class LlmReason : uint8_t
+{
+    NONE,               //!< It completed
+    OTHER,              //!< Only the text says
+    INVALID_REQUEST,    //!< No server could take it
+    TOO_LONG,           //!< It exceeds the server's context length or KV capacity
+    QUEUE_FULL,         //!< The server's queue was full
+    CANCELLED,          //!< The client withdrew it, or disconnected
+    TIMED_OUT,          //!< The client's Timeout passed
+    CLIENT_STOPPED,     //!< The client was not running, stopped or vanished
+    SERVER_STOPPED,     //!< The server crashed or stopped
+    CONNECTION_FAILED,  //!< A connection never opened, broke or carried nonsense
+    KV_TRANSFER_FAILED, //!< Its KV cache did not get from one server to the other
+    STRANDED,           //!< The scheduler left it waiting for good
+    RUN_ENDED,          //!< The run ended first
+};
+
+/**
+ * @ingroup llm-serving
  * What became of a request at the server. A time is empty if the event never happened.
  */
 struct LlmServerOutcome
@@ -55,6 +77,7 @@ struct LlmServerOutcome
     std::optional<uint32_t> prefillServer;   //!< With disaggregation: who computed the prompt
     std::optional<Time> kvTransferStarted;   //!< The decode server asked for the KV cache
     std::optional<Time> kvTransferFinished;  //!< The decode server had all of it
+    LlmReason reasonCode{LlmReason::NONE};   //!< The kind of the reason
 
     /**
      * Joins the two halves of a disaggregated request.
@@ -87,6 +110,8 @@ struct LlmClientOutcome
 
     /// For the module's own statistics; scripts connect to the Tokens trace source.
     std::shared_ptr<const llm::TokenTimes> tokenTimes;
+
+    LlmReason reasonCode{LlmReason::NONE}; //!< The kind of the reason
 
     /// Signature of a trace source that reports the end of a request at a client.
     using TracedCallback = void (*)(const LlmRequest& request, const LlmClientOutcome& outcome);

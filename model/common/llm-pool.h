@@ -67,7 +67,7 @@ struct PoolAllocator
     static boost::pool<>& GetPool()
     {
         // Never destroyed: a script's static objects may outlive it. It grows by one object at a
-        // time, so those of one request lie together, which a long queue shows.
+        // time, so one request's objects lie together: a long queue then misses the cache less.
         // NOLINTNEXTLINE(bugprone-sizeof-expression)
         static auto* pool = new boost::pool<>(sizeof(T), 1, 1);
         return *pool;

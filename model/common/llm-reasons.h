@@ -3,33 +3,64 @@
 #ifndef LLM_REASONS_H
 #define LLM_REASONS_H
 
-#include "ns3/llm-request.h"
+#include "ns3/llm-outcome.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
-// Reasons for outcomes that more than one part gives or reads.
 namespace ns3::llm
 {
 
-inline constexpr char RUN_ENDED[] = "the run ended first";
+/// How a request ends, as an outcome records it.
+struct Ending
+{
+    LlmStatus status{LlmStatus::COMPLETED};
+    LlmReason code{LlmReason::NONE};
+    std::string text;
 
-/// The one rejection that is worth a retry.
-inline constexpr char QUEUE_FULL[] = "the queue is full";
+    template <typename Outcome>
+    void ApplyTo(Outcome& outcome) const
+    {
+        outcome.status = status;
+        outcome.reasonCode = code;
+        outcome.reason = text;
+    }
+};
 
-/// Why no server could take the request; empty if one could.
-inline std::string
+inline Ending
+Failure(LlmReason code, std::string text)
+{
+    return {LlmStatus::FAILED, code, std::move(text)};
+}
+
+inline Ending
+Rejection(LlmReason code, std::string text)
+{
+    return {LlmStatus::REJECTED, code, std::move(text)};
+}
+
+inline Ending
+EndOfRun()
+{
+    return {LlmStatus::UNFINISHED, LlmReason::RUN_ENDED, "the run ended first"};
+}
+
+/// Why no server could take the request; nothing if one could.
+inline std::optional<Ending>
 FindFault(const LlmRequest& request)
 {
     if (request.promptTokens == 0 || request.outputTokens == 0)
     {
-        return "the prompt and the reply need at least one token each";
+        return Rejection(LlmReason::INVALID_REQUEST,
+                         "the prompt and the reply need at least one token each");
     }
     if (std::max({request.promptTokens, request.outputTokens, request.maxTokens}) >
         LlmRequest::MAX_TOKENS)
     {
-        return "the prompt or the reply exceeds " + std::to_string(LlmRequest::MAX_TOKENS) +
-               " tokens";
+        return Rejection(LlmReason::INVALID_REQUEST,
+                         "the prompt or the reply exceeds " +
+                             std::to_string(LlmRequest::MAX_TOKENS) + " tokens");
     }
     return {};
 }

@@ -2,6 +2,8 @@
 
 #include "llm-batch.h"
 
+#include "ns3/assert.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -37,7 +39,7 @@ Batch::Batch(const LlmScheduler::Rules& rules,
       m_seats(seats),
       m_memory(memory),
       m_queue(order),
-      m_cruise(rules.pagedMemory ? memory.GetBlockSize() : 0)
+      m_group(rules.pagedMemory ? memory.GetBlockSize() : 0)
 {
 }
 
@@ -50,24 +52,24 @@ Batch::GetSeated() const
     {
         seated.push_back(static_cast<const Job*>(sequence));
     }
-    seated.insert(seated.end(), m_parked.begin(), m_parked.end());
-    seated.insert(seated.end(), m_leaving.begin(), m_leaving.end());
+    seated.insert(seated.end(), m_awaitingKv.begin(), m_awaitingKv.end());
+    seated.insert(seated.end(), m_finished.begin(), m_finished.end());
     return seated;
 }
 
 void
-Batch::GrantCruise()
+Batch::GrantGroup()
 {
-    m_memory.Allocate(m_cruise.CountNewBlocks(0));
-    m_cruiseGranted = true;
+    m_memory.Allocate(m_group.CountNewBlocks(0));
+    m_groupGranted = true;
 }
 
 void
-Batch::DissolveCruise()
+Batch::DissolveGroup()
 {
-    while (m_cruise.GetSize() > 0)
+    while (m_group.GetSize() > 0)
     {
-        LeaveCruise(m_cruise.GetNextToFinish());
+        LeaveGroup(m_group.GetNextToFinish());
     }
 }
 
@@ -88,6 +90,7 @@ Batch::Enqueue(Job& job)
 void
 Batch::Seat(Job& job)
 {
+    NS_ASSERT(job.state == Job::State::WAITING && GetSeatedCount() < m_seats);
     m_queue.Remove(job);
     m_queue.GetOrder().NotifyAdmitted(job);
     if (job.grant > 0)
@@ -96,42 +99,43 @@ Batch::Seat(Job& job)
     }
     else
     {
-        job.place = Job::Place::PARKED;
-        m_parked.push_back(&job);
+        job.state = Job::State::AWAITING_KV;
+        m_awaitingKv.push_back(&job);
     }
 }
 
 void
-Batch::StartFetched()
+Batch::StartResumed()
 {
-    if (m_parked.empty() || (m_rules.holdSeats && !m_running.empty()))
+    if (m_awaitingKv.empty() || (m_rules.holdSeats && !m_running.empty()))
     {
         return;
     }
     std::size_t kept = 0;
-    for (auto* job : m_parked)
+    for (auto* job : m_awaitingKv)
     {
-        if (job->place != Job::Place::FETCHED)
+        if (job->state != Job::State::KV_ARRIVED)
         {
-            m_parked[kept++] = job;
+            m_awaitingKv[kept++] = job;
             continue;
         }
-        // To make the first token here, the prompt's last token is computed again.
-        job->decoding = job->firstTokenFromPrefill;
-        job->computed = job->promptTokens - (job->decoding ? 0 : 1);
+        // The last known token is computed here, as that is what yields the next.
+        job->decoding = job->generated > 0;
+        job->computed = job->promptTokens + job->generated - 1;
         StartRunning(*job);
     }
-    m_parked.resize(kept);
+    m_awaitingKv.resize(kept);
 }
 
 void
 Batch::Preempt(Job& job)
 {
-    if (job.cruiseClock)
+    NS_ASSERT(job.state == Job::State::RUNNING);
+    if (job.groupClock)
     {
-        LeaveCruise(job);
+        LeaveGroup(job);
     }
-    Erase(m_stepped, job);
+    Erase(m_ungrouped, job);
     StopRunning(job);
     m_memory.Suspend(job.memory, job.computed, job.serial);
     job.computed = 0;
@@ -145,45 +149,46 @@ Batch::Preempt(Job& job)
 void
 Batch::Remove(Job& job)
 {
-    switch (job.place)
+    switch (job.state)
     {
-    case Job::Place::RUNNING:
-        if (job.cruiseClock)
+    case Job::State::RUNNING:
+        if (job.groupClock)
         {
-            LeaveCruise(job);
+            LeaveGroup(job);
         }
         return;
-    case Job::Place::UNSEEN:
-    case Job::Place::WAITING:
+    case Job::State::UNSEEN:
+    case Job::State::WAITING:
         m_queue.Remove(job);
         break;
-    case Job::Place::PARKED:
-    case Job::Place::FETCHED:
-        Erase(m_parked, job);
+    case Job::State::AWAITING_KV:
+    case Job::State::KV_ARRIVED:
+        Erase(m_awaitingKv, job);
         m_queue.GetOrder().NotifyStopped(job);
         break;
-    case Job::Place::LEAVING:
-        Erase(m_leaving, job);
+    case Job::State::FINISHED:
+        Erase(m_finished, job);
         break;
-    case Job::Place::KEEPING:
-    case Job::Place::NOWHERE:
+    case Job::State::HOLDING_KV:
+    case Job::State::DETACHED:
         break;
     }
     m_memory.Release(job.memory, job.computed);
-    job.place = Job::Place::NOWHERE;
+    job.state = Job::State::DETACHED;
 }
 
 void
 Batch::ClearSeats()
 {
-    DissolveCruise();
-    m_cruiseGranted = false;
-    for (auto* job : std::exchange(m_stepped, {}))
+    m_groupStep = nullptr;
+    DissolveGroup();
+    m_groupGranted = false;
+    for (auto* job : std::exchange(m_ungrouped, {}))
     {
         StopRunning(*job);
         Remove(*job);
     }
-    for (auto* list : {&m_parked, &m_leaving})
+    for (auto* list : {&m_awaitingKv, &m_finished})
     {
         while (!list->empty())
         {
@@ -193,29 +198,49 @@ Batch::ClearSeats()
 }
 
 void
-Batch::EndStep(int64_t now, bool mayCruise, std::vector<Job*>& yielded)
+Batch::BeginStep(PlannedStep& step)
 {
-    if (!mayCruise)
+    step.members.clear();
+    step.seats = GetSeatedCount();
+    step.outputTokens = m_groupGranted ? m_group.GetSize() : 0;
+    m_groupStep = m_groupGranted ? &step : nullptr;
+    for (auto* job : m_ungrouped)
     {
-        DissolveCruise();
-    }
-    if (m_cruiseGranted)
-    {
-        while (m_cruise.GetSize() > 0 && m_cruise.GetStepsLeft() == 1)
+        job->grantPublished = false;
+        if (const uint32_t grant = std::exchange(job->grant, 0); grant > 0)
         {
-            LeaveCruise(m_cruise.GetNextToFinish());
+            const uint32_t yield = grant == job->GetPendingTokens() ? 1 : 0;
+            step.members.push_back({job, grant, yield});
+            step.outputTokens += yield;
         }
-        m_cruise.Tick();
-        m_cruiseGranted = false;
+    }
+}
+
+void
+Batch::EndStep(PlannedStep& step, int64_t now, bool mayGroup)
+{
+    if (!mayGroup)
+    {
+        DissolveGroup();
+    }
+    if (m_groupGranted)
+    {
+        while (m_group.GetSize() > 0 && m_group.GetStepsLeft() == 1)
+        {
+            LeaveGroup(m_group.GetNextToFinish());
+        }
+        m_group.Tick();
+        m_groupGranted = false;
+        m_groupStep = nullptr;
+    }
+    for (auto& member : step.members)
+    {
+        Apply(member, now);
     }
 
     std::size_t kept = 0;
-    for (auto* job : m_stepped)
+    for (auto* job : m_ungrouped)
     {
-        if (ApplyGrant(*job, now))
-        {
-            yielded.push_back(job);
-        }
         if (job->ended)
         {
             StopRunning(*job);
@@ -224,21 +249,21 @@ Batch::EndStep(int64_t now, bool mayCruise, std::vector<Job*>& yielded)
         else if (job->IsFinished())
         {
             StopRunning(*job);
-            job->place = Job::Place::LEAVING;
-            m_leaving.push_back(job);
+            job->state = Job::State::FINISHED;
+            m_finished.push_back(job);
         }
-        else if (mayCruise && job->decoding &&
-                 job->generated > (job->firstTokenFromPrefill ? 1 : 0) &&
-                 job->delivery != JobOrder::Delivery::ALL)
+        else if (mayGroup && job->decoding && job->generated > job->tokensBefore &&
+                 job->delivery != Job::Delivery::ALL)
         {
-            m_cruise.Join(*job);
+            m_group.Join(*job);
         }
         else
         {
-            m_stepped[kept++] = job;
+            m_ungrouped[kept++] = job;
         }
     }
-    m_stepped.resize(kept);
+    m_ungrouped.resize(kept);
+    CheckInvariants();
 }
 
 void
@@ -248,20 +273,20 @@ Batch::Vacate(std::vector<Job*>& vacated)
     {
         return;
     }
-    for (auto* job : m_leaving)
+    for (auto* job : m_finished)
     {
-        if (job->role == JobOrder::Role::PREFILL && !job->ended)
+        if (job->holdKv && !job->ended)
         {
-            job->place = Job::Place::KEEPING;
+            job->state = Job::State::HOLDING_KV;
         }
         else
         {
             m_memory.Release(job->memory, job->computed);
-            job->place = Job::Place::NOWHERE;
+            job->state = Job::State::DETACHED;
         }
         vacated.push_back(job);
     }
-    m_leaving.clear();
+    m_finished.clear();
 }
 
 void
@@ -274,48 +299,76 @@ Batch::SetQueuedBlocks(Job& job) const
 void
 Batch::StartRunning(Job& job)
 {
-    job.place = Job::Place::RUNNING;
+    job.state = Job::State::RUNNING;
     job.admission = m_admissions++;
     m_running.push_back(&job);
-    m_stepped.push_back(&job);
+    m_ungrouped.push_back(&job);
 }
 
 void
 Batch::StopRunning(Job& job)
 {
     m_running.erase(FindPosition(m_running, job));
-    job.place = Job::Place::NOWHERE;
+    job.state = Job::State::DETACHED;
     m_queue.GetOrder().NotifyStopped(job);
 }
 
 void
-Batch::LeaveCruise(Job& job)
+Batch::LeaveGroup(Job& job)
 {
-    m_cruise.Leave(job, m_cruiseGranted);
-    m_stepped.insert(FindPosition(m_stepped, job), &job);
+    m_group.Leave(job, m_groupGranted);
+    m_ungrouped.insert(FindPosition(m_ungrouped, job), &job);
+    if (m_groupStep)
+    {
+        auto& members = m_groupStep->members;
+        const auto position =
+            std::partition_point(members.begin(), members.end(), [&](const auto& other) {
+                return other.job->admission < job.admission;
+            });
+        members.insert(position, {&job, std::exchange(job.grant, 0), 1});
+    }
 }
 
-bool
-Batch::ApplyGrant(Job& job, int64_t now)
+void
+Batch::Apply(PlannedStep::Member& member, int64_t now)
 {
-    const uint32_t grant = std::exchange(job.grant, 0);
-    job.grantPublished = false;
-    job.computed += grant;
-    if (job.ended || job.GetPendingTokens() > 0)
+    auto& job = *member.job;
+    job.computed += member.computeTokens;
+    if (job.ended || member.outputTokens == 0)
     {
-        return false;
+        member.outputTokens = 0;
+        return;
     }
-    ++job.generated;
+    job.generated += member.outputTokens;
     job.decoding = true;
     if (job.later)
     {
-        job.later->AddChunk(now, 1);
+        job.later->AddChunk(now, member.outputTokens);
     }
-    else if (job.delivery == JobOrder::Delivery::FIRST && !job.IsFinished())
+    else if (job.delivery == Job::Delivery::FIRST && !job.IsFinished())
     {
         job.later = MakePooled<TokenTimes>();
     }
-    return true;
+}
+
+void
+Batch::CheckInvariants() const
+{
+#ifdef NS3_ASSERT_ENABLE
+    NS_ASSERT(GetSeatedCount() <= m_seats);
+    NS_ASSERT(m_running.size() == m_ungrouped.size() + m_group.GetSize());
+    NS_ASSERT(!m_memory.IsLimited() ||
+              m_memory.GetUsedBlocks() * m_memory.GetBlockSize() <= m_memory.GetCapacity());
+    for (const auto* job : m_ungrouped)
+    {
+        NS_ASSERT(job->state == Job::State::RUNNING && job->generated < job->target);
+        NS_ASSERT(job->memory.blocks >= m_memory.CountBlocks(job->computed));
+    }
+    for (const auto* job : m_finished)
+    {
+        NS_ASSERT(job->state == Job::State::FINISHED && job->IsFinished());
+    }
+#endif
 }
 
 } // namespace ns3::llm

@@ -3,7 +3,8 @@
 #ifndef LLM_BATCH_H
 #define LLM_BATCH_H
 
-#include "llm-cruise.h"
+#include "llm-decode-group.h"
+#include "llm-planned-step.h"
 #include "llm-wait-queue.h"
 
 #include "ns3/llm-scheduler.h"
@@ -14,6 +15,14 @@ namespace ns3::llm
 {
 
 /// Where each job of an engine is, and what memory it holds. It has no clock and calls no listener.
+///
+/// A seated job is running, awaits its KV cache, or is finished and waits for Vacate. A running job
+/// is either in the decode group, which does plain decoding in bulk, or ungrouped.
+///
+/// Invariants, which CheckInvariants asserts after every step:
+/// - No more jobs are seated than there are seats, and no more blocks are used than exist.
+/// - Each job is in the one list that its state names; the running are in order of admission.
+/// - A running job has a block for every token that it has computed.
 class Batch
 {
   public:
@@ -34,7 +43,7 @@ class Batch
 
     uint32_t GetSeatedCount() const
     {
-        return m_running.size() + m_parked.size() + m_leaving.size();
+        return m_running.size() + m_awaitingKv.size() + m_finished.size();
     }
 
     LlmKvCache& GetMemory() const
@@ -47,9 +56,9 @@ class Batch
         return m_queue;
     }
 
-    Cruise& GetCruise()
+    DecodeGroup& GetDecodeGroup()
     {
-        return m_cruise;
+        return m_group;
     }
 
     /// In order of admission.
@@ -58,26 +67,26 @@ class Batch
         return m_running;
     }
 
-    /// The running jobs outside the cruise, in order of admission.
-    const std::vector<Job*>& GetStepped() const
+    /// The running jobs outside the decode group, in order of admission.
+    const std::vector<Job*>& GetUngrouped() const
     {
-        return m_stepped;
+        return m_ungrouped;
     }
 
     /// The running jobs, then the other seated ones.
     std::vector<const Job*> GetSeated() const;
 
-    /// Whether the cruise has work in the present step.
-    bool IsCruiseGranted() const
+    /// Whether the decode group has work in the present step.
+    bool IsGroupGranted() const
     {
-        return m_cruiseGranted;
+        return m_groupGranted;
     }
 
-    /// Takes the blocks that the cruise's step needs, which must be free.
-    void GrantCruise();
+    /// Takes the blocks that the decode group's step needs, which must be free.
+    void GrantGroup();
 
-    /// Makes every running job a stepped one.
-    void DissolveCruise();
+    /// Makes every running job an ungrouped one.
+    void DissolveGroup();
 
     /// Queues a new job.
     void Enqueue(Job& job);
@@ -85,8 +94,8 @@ class Batch
     /// Moves a waiting job, which has been given its memory, to a seat.
     void Seat(Job& job);
 
-    /// Lets parked jobs whose KV cache has come run.
-    void StartFetched();
+    /// Lets the jobs whose KV cache has come run.
+    void StartResumed();
 
     /// Sends a running job back to the queue.
     void Preempt(Job& job);
@@ -97,8 +106,11 @@ class Batch
     /// Takes every seated job out, whatever it is doing.
     void ClearSeats();
 
-    /// Applies the grants, and appends the jobs that made a token, but for those that cruise on.
-    void EndStep(int64_t now, bool mayCruise, std::vector<Job*>& yielded);
+    /// Moves the jobs' grants into `step`, which must stay where it is until EndStep.
+    void BeginStep(PlannedStep& step);
+
+    /// Applies the step. A member that has ended meanwhile yields nothing.
+    void EndStep(PlannedStep& step, int64_t now, bool mayGroup);
 
     /// Frees the seats of finished jobs, as far as the rules allow, and appends those jobs.
     void Vacate(std::vector<Job*>& vacated);
@@ -107,22 +119,23 @@ class Batch
     void SetQueuedBlocks(Job& job) const;
     void StartRunning(Job& job);
     void StopRunning(Job& job);
-    void LeaveCruise(Job& job);
+    void LeaveGroup(Job& job);
 
-    /// Returns whether the job made a token.
-    static bool ApplyGrant(Job& job, int64_t now);
+    static void Apply(PlannedStep::Member& member, int64_t now);
+    void CheckInvariants() const;
 
     LlmScheduler::Rules m_rules;
     uint32_t m_seats;
     LlmKvCache& m_memory;
     WaitQueue m_queue;
-    Cruise m_cruise;
-    bool m_cruiseGranted{false};
+    DecodeGroup m_group;
+    bool m_groupGranted{false};
+    PlannedStep* m_groupStep{nullptr}; //!< The step in which the group has work, once it has begun
     uint64_t m_admissions{0};
     std::vector<const LlmSequence*> m_running;
-    std::vector<Job*> m_stepped;
-    std::vector<Job*> m_parked;
-    std::vector<Job*> m_leaving;
+    std::vector<Job*> m_ungrouped;
+    std::vector<Job*> m_awaitingKv;
+    std::vector<Job*> m_finished;
 };
 
 } // namespace ns3::llm

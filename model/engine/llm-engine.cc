@@ -154,9 +154,46 @@ LlmEngine::~LlmEngine() = default;
 void
 LlmEngine::Submit(const LlmRequest& request)
 {
-    llm::JobOrder order;
-    order.request = std::make_shared<LlmRequest>(request);
-    GetLoop().Submit(std::move(order));
+    LlmSubmission submission;
+    submission.request = std::make_shared<LlmRequest>(request);
+    SubmitJob(std::move(submission));
+}
+
+LlmJob*
+LlmEngine::SubmitJob(LlmSubmission submission)
+{
+    if (!submission.request || (!submission.sink && (submission.awaitKv || submission.holdKv)))
+    {
+        throw LlmError("a submission needs a request and, for awaitKv or holdKv, a sink");
+    }
+    if (const auto before = submission.tokensBefore;
+        before > 0 && (before >= submission.request->outputTokens ||
+                       before >= submission.request->GetMaxTokens() ||
+                       (submission.tokenLimit > 0 && before >= submission.tokenLimit)))
+    {
+        throw LlmError("a submission's tokensBefore leaves no token to make");
+    }
+    return GetLoop().Submit(std::move(submission));
+}
+
+void
+LlmEngine::Resume(LlmJob& job)
+{
+    GetLoop().Resume(static_cast<llm::Job&>(job));
+}
+
+void
+LlmEngine::Withdraw(LlmJob& job, LlmStatus status, LlmReason code, const std::string& reason)
+{
+    const bool unexplained = status != LlmStatus::COMPLETED && code == LlmReason::NONE;
+    GetLoop().Withdraw(static_cast<llm::Job&>(job),
+                       {status, unexplained ? LlmReason::OTHER : code, reason});
+}
+
+void
+LlmEngine::Crash()
+{
+    GetLoop().Crash();
 }
 
 void
@@ -181,6 +218,13 @@ LlmEngine::Load
 LlmEngine::GetLoad()
 {
     return GetLoop().GetLoad();
+}
+
+uint32_t
+LlmEngine::GetYieldingCount()
+{
+    const auto& work = GetLoop().GetWork();
+    return work.decodes + work.finishedPrefills;
 }
 
 Ptr<LlmCostModel>

@@ -4,6 +4,7 @@
 #define LLM_ENGINE_H
 
 #include "ns3/llm-cost-model.h"
+#include "ns3/llm-job.h"
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"
 #include "ns3/object.h"
@@ -23,7 +24,6 @@ class LlmScheduler;
 
 namespace llm
 {
-class ServerCore;
 class StepLoop;
 } // namespace llm
 
@@ -54,6 +54,11 @@ struct LlmStep
  * @ingroup llm-serving
  * One accelerator. It asks the scheduler for a step and the cost model for its duration, applies
  * it, and does all counting and tracing. It needs no network. Attributes are read at first use.
+ *
+ * Work comes in through Submit, whose results the trace sources report, or through SubmitJob, which
+ * tells a sink of the caller's too and is all that LlmServer uses. Every job ends
+ * exactly once. Sinks and trace sources are called only while the engine's state is whole, so they
+ * may submit, resume and withdraw.
  */
 class LlmEngine : public Object
 {
@@ -97,6 +102,32 @@ class LlmEngine : public Object
     void Submit(const LlmRequest& request);
 
     /**
+     * Queues a job, or rejects it at once. Throws LlmError if the submission contradicts itself.
+     * @param submission what to do, and whom to tell
+     * @return the job; null if it has ended already, of which the sink has heard
+     */
+    LlmJob* SubmitJob(LlmSubmission submission);
+
+    /// @param job one that awaits its KV cache, which has now come; throws LlmError for any other
+    void Resume(LlmJob& job);
+
+    /**
+     * Ends a job now, unless it has ended. If it runs, its seat and memory are free when the step
+     * ends.
+     * @param job a job of this engine
+     * @param status for its outcome; COMPLETED for one whose KV cache has been fetched
+     * @param code the kind of the reason
+     * @param reason the reason in words
+     */
+    void Withdraw(LlmJob& job,
+                  LlmStatus status,
+                  LlmReason code = LlmReason::NONE,
+                  const std::string& reason = "");
+
+    /// Fails every job, and loses the step in progress and the prefix cache. It takes new jobs.
+    void Crash();
+
+    /**
      * Fails a request now. If it runs, its seat and memory are free when the step ends.
      * @param uid the LlmRequest::uid of a request given to Submit; any other is ignored
      */
@@ -111,6 +142,9 @@ class LlmEngine : public Object
     /// @return the present state
     Load GetLoad();
 
+    /// @return how many replies the step in progress feeds, or else the last one fed
+    uint32_t GetYieldingCount();
+
     /// @return the cost model in use
     Ptr<LlmCostModel> GetCostModel();
 
@@ -122,7 +156,6 @@ class LlmEngine : public Object
     void DoDispose() override;
 
   private:
-    friend class llm::ServerCore;
     friend class llm::StepLoop;
 
     /// A trace source that needs every step: connecting to it stops the engine from skipping any.

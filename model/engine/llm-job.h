@@ -3,126 +3,98 @@
 #ifndef LLM_JOB_H
 #define LLM_JOB_H
 
-#include "../common/llm-pool.h"
-#include "../common/llm-token-times.h"
-#include "llm-kv-cache.h"
-
 #include "ns3/llm-outcome.h"
+#include "ns3/llm-request.h"
 #include "ns3/llm-sequence.h"
 
-#include <boost/intrusive/list_hook.hpp>
+#include <cstdint>
 #include <memory>
+#include <optional>
 
-namespace ns3::llm
+namespace ns3
 {
 
-struct Job;
-using JobList = PooledList<Job>;
-
-/// Takes the reply of one job. It may call the engine from inside any callback.
-class ReplySink
+/**
+ * @ingroup llm-serving
+ * A request inside an engine, as the one who submitted it sees it. It is the handle for
+ * LlmEngine::Resume and LlmEngine::Withdraw, and is valid until LlmJobSink::OnEnd returns.
+ */
+class LlmJob : public LlmSequence
 {
   public:
-    virtual ~ReplySink() = default;
+    /// @return what was asked
+    virtual const LlmRequest& GetRequest() const = 0;
 
-    /// As the job's Delivery says.
-    virtual void OnTokens(Job& job, uint32_t count) = 0;
+    /// @return what has become of it so far
+    virtual const LlmServerOutcome& GetOutcome() const = 0;
 
-    /// A PREFILL job has made its token, and keeps its memory until it is ended.
-    virtual void OnPrefilled(Job& job) = 0;
+    /// @return the value of GetGeneratedTokens at which it is finished
+    virtual uint32_t GetTargetTokens() const = 0;
 
-    /// A DECODE job has a seat and memory, and is parked until it is resumed.
-    virtual void OnParked(Job& job) = 0;
-
-    /// The last call, after which the job is gone.
-    virtual void OnEnd(Job& job) = 0;
+    /// @return for the module's own transports, under Delivery::FIRST: a live record of the tokens
+    ///         after the first; null if there are none
+    virtual std::shared_ptr<const llm::TokenTimes> GetLaterTokens() const = 0;
 };
 
-/// What an engine is asked to do.
-struct JobOrder
+/**
+ * @ingroup llm-serving
+ * Hears what becomes of a job, and must outlive it. It may call the engine from any callback.
+ */
+class LlmJobSink
 {
-    /// Which tokens the sink hears of before the end.
+  public:
+    virtual ~LlmJobSink() = default;
+
+    /**
+     * Tokens have been released, and the submission's Delivery asks for them.
+     * @param job the job
+     * @param count how many
+     */
+    virtual void OnTokens(LlmJob& job, uint32_t count)
+    {
+    }
+
+    /// @param job submitted with awaitKv, it now has room for its KV cache and waits for Resume
+    virtual void OnAwaitingKv(LlmJob& job)
+    {
+    }
+
+    /// @param job submitted with holdKv, it is finished and keeps its KV cache until Withdraw
+    virtual void OnHoldingKv(LlmJob& job)
+    {
+    }
+
+    /// @param job the job, which has its outcome; called exactly once, and last
+    virtual void OnEnd(LlmJob& job) = 0;
+};
+
+/**
+ * @ingroup llm-serving
+ * What an engine is asked to do. A prefill server submits with a tokenLimit of 1 and holdKv, and a
+ * decode server with awaitKv.
+ */
+struct LlmSubmission
+{
+    /// Which tokens the sink hears of. None is heard of under a policy that holds replies.
     enum class Delivery : uint8_t
     {
-        NONE,
-        FIRST, //!< The rest are recorded in Job::later
-        ALL,
+        DISCARD, //!< None, and they are no part of the reply: the outcome has no first token
+        NONE,    //!< None
+        FIRST,   //!< Those of the first step that yields any
+        ALL,     //!< Those of every step, which is slower
     };
 
-    enum class Role : uint8_t
-    {
-        WHOLE,
-        PREFILL, //!< Stops after the first token
-        DECODE,  //!< The prompt's KV cache comes from elsewhere
-    };
-
-    std::shared_ptr<const LlmRequest> request;
-    ReplySink* sink{nullptr};
-    Delivery delivery{Delivery::NONE};
-    Role role{Role::WHOLE};
-    bool firstTokenFromPrefill{false};
-    std::optional<uint32_t> server;
+    std::shared_ptr<const LlmRequest> request; //!< What is asked
+    LlmJobSink* sink{nullptr};                 //!< May be null, but for awaitKv and holdKv
+    Delivery delivery{Delivery::NONE};         //!< What the sink hears of
+    uint32_t tokensBefore{0};                  //!< Tokens of the reply that were made elsewhere
+    uint32_t tokenLimit{0};                    //!< If not 0, it stops at this token of the reply
+    bool awaitKv{false};                       //!< The prompt's KV cache comes from elsewhere
+    bool holdKv{false};                        //!< Somebody else will fetch its KV cache
+    std::optional<uint32_t> server;            //!< Copied to the outcome
+    std::optional<uint32_t> prefillServer;     //!< Copied to the outcome
 };
 
-/// All that an engine knows of a request.
-struct Job final : LlmSequence, JobOrder
-{
-    enum class Place : uint8_t
-    {
-        UNSEEN, //!< Arrived after the next step was planned
-        WAITING,
-        PARKED,  //!< Seated, and its KV cache is on the way
-        FETCHED, //!< Seated, and about to run
-        RUNNING,
-        LEAVING, //!< Finished, and still seated
-        KEEPING, //!< Finished, and holds memory alone
-        NOWHERE,
-    };
-
-    uint32_t GetGeneratedTokens() const override
-    {
-        return generated + (cruiseClock ? *cruiseClock - cruiseSince : 0);
-    }
-
-    uint32_t GetPendingTokens() const override
-    {
-        return promptTokens + generated - computed;
-    }
-
-    bool IsDecoding() const override
-    {
-        return decoding;
-    }
-
-    bool IsFinished() const
-    {
-        return generated == target;
-    }
-
-    Place place{Place::NOWHERE};
-    bool ended{false}; //!< Whether its outcome has been reported
-    bool decoding{false};
-    bool released{false}; //!< Whether any token has left
-    bool grantPublished{false};
-    uint32_t target{0}; //!< Tokens to make
-    uint32_t generated{0};
-    uint32_t computed{0};     //!< Tokens whose KV exists
-    uint32_t grant{0};        //!< Tokens that it computes in this step
-    uint32_t queuedBlocks{0}; //!< What admission will take, while it waits
-    uint64_t admission{0};    //!< Orders the running jobs
-
-    /// While it is in the Cruise, its counts and blocks are those of the tick `cruiseSince`.
-    const uint64_t* cruiseClock{nullptr};
-    uint64_t cruiseSince{0};
-
-    KvHolding memory;
-    std::shared_ptr<TokenTimes> later;
-    LlmServerOutcome outcome;
-    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>
-        queueHook;
-    JobList::iterator self;
-};
-
-} // namespace ns3::llm
+} // namespace ns3
 
 #endif // LLM_JOB_H

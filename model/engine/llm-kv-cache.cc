@@ -124,6 +124,7 @@ LlmKvCache::Release(llm::KvHolding& holding, uint32_t tokens)
     }
     Publish(holding, tokens);
     const uint32_t nameless = holding.blocks - holding.named;
+    NS_ASSERT(holding.named <= holding.blocks && nameless <= m_usedBlocks);
     m_usedBlocks -= nameless;
     if (IsLimited())
     {

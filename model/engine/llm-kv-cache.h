@@ -5,6 +5,7 @@
 
 #include "llm-prefix-index.h"
 
+#include "ns3/assert.h"
 #include "ns3/llm-request.h"
 #include "ns3/object.h"
 
@@ -36,6 +37,11 @@ struct KvHolding
 } // namespace llm
 
 /// The token memory of an engine, in blocks. Without paging, a block is one token.
+///
+/// Blocks have no identity: they are counted. Only full blocks of text that others may share get a
+/// name, in the PrefixIndex. A named block that nobody holds counts as free, and can be hit until
+/// Allocate needs its room. Used blocks are those that are held, each counted once however many
+/// share it, and never exceed the capacity.
 class LlmKvCache : public Object
 {
   public:
@@ -85,6 +91,7 @@ class LlmKvCache : public Object
     /// Takes free blocks, evicting as needed. The caller adds them to holdings.
     void Allocate(uint64_t blocks)
     {
+        NS_ASSERT(blocks <= GetFreeBlocks());
         m_usedBlocks += blocks;
         m_index.Trim(GetFreeBlocks());
     }

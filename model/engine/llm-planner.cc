@@ -34,12 +34,12 @@ Planner::Planner(Batch& batch, LlmScheduler& scheduler, uint32_t contextLength)
 }
 
 const Planner::Decision&
-Planner::Plan()
+Planner::Plan(PlannedStep& step)
 {
     m_decision.admitted.clear();
     m_decision.preempted.clear();
     std::size_t moves = 0;
-    // A plan that only preempts or parks changes what is possible, so the scheduler is asked again.
+    // A plan that moves jobs but gives no work changes what is possible, so it is made again.
     do
     {
         moves = m_decision.admitted.size() + m_decision.preempted.size();
@@ -55,8 +55,9 @@ Planner::Plan()
     } while (m_spent == 0 && moves < m_decision.admitted.size() + m_decision.preempted.size());
 
     PublishGrants();
-    SumWork();
-    m_decision.repeatable = m_decision.repeatable && m_batch.GetStepped().empty() &&
+    m_batch.BeginStep(step);
+    step.work = SumWork(step);
+    m_decision.repeatable = m_decision.repeatable && m_batch.GetUngrouped().empty() &&
                             m_decision.admitted.empty() && m_decision.preempted.empty() &&
                             (GetWaitingCount() == 0 || m_batch.GetSeatedCount() == GetSeatCount() ||
                              m_batch.GetQueue().GetOrder().IsStable());
@@ -135,11 +136,11 @@ void
 Planner::Continue(const LlmSequence& sequence)
 {
     auto& job = ToJob(sequence);
-    if (job.cruiseClock)
+    if (job.groupClock)
     {
-        m_batch.DissolveCruise();
+        m_batch.DissolveGroup();
     }
-    if (job.place == Job::Place::RUNNING && job.grant == 0)
+    if (job.state == Job::State::RUNNING && job.grant == 0)
     {
         Grant(job);
     }
@@ -163,9 +164,9 @@ Planner::AdmitNext()
     uint32_t cached = 0;
     uint32_t tokens = 0;
     uint32_t blocks = job.queuedBlocks;
-    if (job.role != JobOrder::Role::DECODE || job.preemptions > 0)
+    if (!job.awaitKv || job.preemptions > 0)
     {
-        if (job.role != JobOrder::Role::DECODE)
+        if (!job.awaitKv)
         {
             m_memory.Describe(job.memory, *job.request);
         }
@@ -208,8 +209,8 @@ void
 Planner::Preempt(const LlmSequence& sequence)
 {
     auto& job = ToJob(sequence);
-    if (job.place != Job::Place::RUNNING || job.grant > 0 ||
-        (job.cruiseClock && m_batch.IsCruiseGranted()))
+    if (job.state != Job::State::RUNNING || job.grant > 0 ||
+        (job.groupClock && m_batch.IsGroupGranted()))
     {
         throw LlmError(m_scheduler.GetInstanceTypeId().GetName() +
                        " may preempt only a running request, and before giving it work");
@@ -237,14 +238,14 @@ Planner::AllowRepeat()
 void
 Planner::ContinueAll(bool decodesOnly)
 {
-    if (!TryGrantCruise(decodesOnly))
+    if (!TryGrantGroup(decodesOnly))
     {
-        m_batch.DissolveCruise();
+        m_batch.DissolveGroup();
     }
-    m_pass = m_batch.GetStepped(); // Preemption changes the original
+    m_pass = m_batch.GetUngrouped(); // Preemption changes the original
     for (auto* job : m_pass)
     {
-        if (job->place == Job::Place::RUNNING && job->grant == 0 &&
+        if (job->state == Job::State::RUNNING && job->grant == 0 &&
             (job->decoding || !decodesOnly) && !Grant(*job))
         {
             break;
@@ -253,23 +254,23 @@ Planner::ContinueAll(bool decodesOnly)
 }
 
 bool
-Planner::TryGrantCruise(bool decodesOnly)
+Planner::TryGrantGroup(bool decodesOnly)
 {
-    const auto& cruise = m_batch.GetCruise();
-    if (cruise.GetSize() == 0 || m_batch.IsCruiseGranted())
+    const auto& group = m_batch.GetDecodeGroup();
+    if (group.GetSize() == 0 || m_batch.IsGroupGranted())
     {
         return true;
     }
 
-    // The order is of no account if everybody up to the last member gets all that they ask.
+    // Granting out of turn changes nothing if every job up to the group's last gets all it asks.
     const auto& running = m_batch.GetRunning();
     const auto& last =
         ToJob(**std::find_if(running.rbegin(), running.rend(), [](const auto* other) {
-            return ToJob(*other).cruiseClock != nullptr;
+            return ToJob(*other).groupClock != nullptr;
         }));
-    int64_t tokens = cruise.GetSize();
-    uint64_t blocks = cruise.CountNewBlocks(0);
-    for (const auto* job : m_batch.GetStepped())
+    int64_t tokens = group.GetSize();
+    uint64_t blocks = group.CountNewBlocks(0);
+    for (const auto* job : m_batch.GetUngrouped())
     {
         if (job->admission < last.admission && job->grant == 0 && (job->decoding || !decodesOnly))
         {
@@ -282,8 +283,8 @@ Planner::TryGrantCruise(bool decodesOnly)
     {
         return false;
     }
-    m_batch.GrantCruise();
-    Spend(cruise.GetSize());
+    m_batch.GrantGroup();
+    Spend(group.GetSize());
     return true;
 }
 
@@ -356,7 +357,7 @@ Planner::Spend(uint64_t tokens)
 void
 Planner::Evict(Job& job)
 {
-    const uint32_t refund = job.cruiseClock && m_batch.IsCruiseGranted() ? 1 : job.grant;
+    const uint32_t refund = job.groupClock && m_batch.IsGroupGranted() ? 1 : job.grant;
     m_budget += refund;
     m_spent -= refund;
     m_batch.Preempt(job);
@@ -368,7 +369,7 @@ Planner::ChooseVictim(Job& needy)
 {
     const auto& order = m_batch.GetQueue().GetOrder();
     auto& victim = ToJob(order.ChooseVictim(m_batch.GetRunning()));
-    if (victim.place != Job::Place::RUNNING)
+    if (victim.state != Job::State::RUNNING)
     {
         throw LlmError(order.GetInstanceTypeId().GetName() +
                        "::ChooseVictim must return one of the running requests");
@@ -391,16 +392,12 @@ Planner::PublishGrants()
     m_unpublished.clear();
 }
 
-void
-Planner::SumWork()
+LlmStepWork
+Planner::SumWork(const PlannedStep& step) const
 {
-    auto& work = m_decision.work = {};
-    for (const auto* job : m_batch.GetStepped())
+    LlmStepWork work;
+    for (const auto& [job, tokens, outputTokens] : step.members)
     {
-        if (job->grant == 0)
-        {
-            continue;
-        }
         if (job->decoding)
         {
             work.minDecodeContext =
@@ -412,16 +409,17 @@ Planner::SumWork()
         else
         {
             ++work.prefills;
-            work.prefillTokens += job->grant;
+            work.prefillTokens += tokens;
             work.prefillContext += job->computed;
-            work.attentionPairs += job->grant * (job->computed + (job->grant + 1) / 2.0);
-            work.finishedPrefills += job->grant == job->GetPendingTokens() ? 1 : 0;
+            work.attentionPairs += tokens * (job->computed + (tokens + 1) / 2.0);
+            work.finishedPrefills += outputTokens > 0 ? 1 : 0;
         }
     }
-    if (m_batch.IsCruiseGranted())
+    if (m_batch.IsGroupGranted())
     {
-        m_batch.GetCruise().AddWork(work);
+        m_batch.GetDecodeGroup().AddWork(work);
     }
+    return work;
 }
 
 } // namespace ns3::llm

@@ -12,13 +12,16 @@ namespace ns3::llm
 {
 
 /// Carries out a scheduler's calls on a batch, within the limits of seats, memory and budget.
+///
+/// Each call takes effect at once: a grant takes its blocks, an admission its seat, and a
+/// preemption frees both. So the scheduler always sees what is really left. It calls no listener;
+/// the loop announces the Decision afterwards.
 class Planner final : public LlmStepPlan
 {
   public:
-    /// What the scheduler decided.
+    /// What the scheduler decided, besides the step.
     struct Decision
     {
-        LlmStepWork work;
         std::vector<Job*> admitted;
         std::vector<Job*> preempted;
         std::optional<Time> wakeTime;
@@ -28,7 +31,7 @@ class Planner final : public LlmStepPlan
     Planner(Batch& batch, LlmScheduler& scheduler, uint32_t contextLength);
 
     /// Asks the scheduler for a step. The result is valid until the next call.
-    const Decision& Plan();
+    const Decision& Plan(PlannedStep& step);
 
     uint32_t GetSeatCount() const override;
     uint32_t GetContextLength() const override;
@@ -50,8 +53,9 @@ class Planner final : public LlmStepPlan
   private:
     void ContinueAll(bool decodesOnly);
 
-    /// Grants the whole cruise at once, if that gives the same as going through the jobs in turn.
-    bool TryGrantCruise(bool decodesOnly);
+    /// Grants the whole decode group at once, if that gives the same as going through the jobs in
+    /// turn.
+    bool TryGrantGroup(bool decodesOnly);
 
     /// Returns false if the job itself had to give up its memory.
     bool Grant(Job& job);
@@ -69,7 +73,7 @@ class Planner final : public LlmStepPlan
     void Evict(Job& job);
     Job& ChooseVictim(Job& needy);
     void PublishGrants();
-    void SumWork();
+    LlmStepWork SumWork(const PlannedStep& step) const;
 
     Batch& m_batch;
     LlmKvCache& m_memory;

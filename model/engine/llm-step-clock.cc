@@ -33,11 +33,13 @@ StepClock::GetStats()
 }
 
 void
-StepClock::Begin(int64_t now, const LlmStepWork& work)
+StepClock::Begin(int64_t now, const PlannedStep& step)
 {
+    const auto& work = step.work;
     m_present = 0;
     m_start = now;
-    m_seated = m_batch.GetSeatedCount();
+    m_seated = step.seats;
+    m_outputTokens = step.outputTokens;
     m_work = work;
     if (!AddStep(now, work))
     {
@@ -53,15 +55,15 @@ StepClock::Begin(int64_t now, const LlmStepWork& work)
 void
 StepClock::AddRepeats()
 {
-    const auto& cruise = m_batch.GetCruise();
+    const auto& group = m_batch.GetDecodeGroup();
     const auto repeats =
-        std::min<uint64_t>({cruise.GetStepsLeft() - 1, cruise.GetRoomForEnds(), MAX_REPEATS});
+        std::min<uint64_t>({group.GetStepsLeft() - 1, group.GetRoomForEnds(), MAX_REPEATS});
     uint64_t freeBlocks = m_batch.GetMemory().GetFreeBlocks();
     const bool limited = m_batch.GetMemory().IsLimited();
     auto work = m_work;
     for (uint32_t ahead = 1; ahead <= repeats; ++ahead)
     {
-        const uint32_t blocks = limited ? cruise.CountNewBlocks(ahead) : 0;
+        const uint32_t blocks = limited ? group.CountNewBlocks(ahead) : 0;
         work.decodeContext += work.decodes;
         ++work.minDecodeContext;
         ++work.maxDecodeContext;
@@ -77,7 +79,7 @@ bool
 StepClock::DropRepeats()
 {
     const auto repeats = m_steps.size() - std::min(m_steps.size(), m_present + 1);
-    m_batch.GetCruise().WithdrawEnds(repeats);
+    m_batch.GetDecodeGroup().WithdrawEnds(repeats);
     m_steps.resize(m_steps.size() - repeats);
     return repeats > 0;
 }
@@ -104,9 +106,9 @@ StepClock::AddStep(int64_t start, const LlmStepWork& work)
     if (usable)
     {
         m_steps.push_back({start + static_cast<int64_t>(ticks), cost.extrapolated});
-        if (m_batch.IsCruiseGranted())
+        if (m_batch.IsGroupGranted())
         {
-            m_batch.GetCruise().RecordEnd(GetEnd());
+            m_batch.GetDecodeGroup().RecordEnd(GetEnd());
         }
     }
     return usable;
@@ -119,7 +121,7 @@ StepClock::Count()
     ++m_stats.steps;
     m_stats.slotSteps += m_seated;
     m_stats.usefulSlotSteps += m_work.GetSequences();
-    m_stats.outputTokens += m_work.decodes + m_work.finishedPrefills;
+    m_stats.outputTokens += m_outputTokens;
     m_stats.extrapolatedSteps += step.extrapolated ? 1 : 0;
     m_busy += step.end - m_start;
     m_start = step.end;
@@ -130,8 +132,8 @@ StepClock::BeginRepeat()
 {
     Count();
     ++m_present;
-    m_batch.GetCruise().Tick();
-    m_batch.GrantCruise();
+    m_batch.GetDecodeGroup().Tick();
+    m_batch.GrantGroup();
 }
 
 } // namespace ns3::llm

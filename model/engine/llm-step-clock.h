@@ -14,6 +14,9 @@ namespace ns3::llm
 
 /// Prices and counts the steps of a batch. A step that merely repeats is priced ahead and gets no
 /// event: it is applied when somebody next looks. Times are ns-3 time steps.
+///
+/// Repeats exist only while the decode group does all the work, and end before any job finishes or
+/// memory runs short. So applying one calls no listener, and it can be done late.
 class StepClock
 {
   public:
@@ -39,7 +42,7 @@ class StepClock
     const LlmEngine::Stats& GetStats();
 
     /// Begins a step. Throws LlmError if its cost is no usable time.
-    void Begin(int64_t now, const LlmStepWork& work);
+    void Begin(int64_t now, const PlannedStep& step);
 
     /// Adds repeats of that step, until a job finishes or memory runs short.
     void AddRepeats();
@@ -88,6 +91,7 @@ class StepClock
     std::size_t m_present{0};
     int64_t m_start{0};
     uint32_t m_seated{0};
+    uint32_t m_outputTokens{0};
     LlmStepWork m_work;
     int64_t m_busy{0};
     LlmEngine::Stats m_stats;

@@ -3,9 +3,9 @@
 #include "llm-step-loop.h"
 
 #include "../common/llm-events.h"
-#include "../common/llm-reasons.h"
 
 #include "ns3/llm-error.h"
+#include "ns3/log.h"
 #include "ns3/make-event.h"
 #include "ns3/simulator.h"
 
@@ -14,6 +14,8 @@
 
 namespace ns3::llm
 {
+
+NS_LOG_COMPONENT_DEFINE("LlmEngine");
 
 namespace
 {
@@ -44,11 +46,11 @@ StepLoop::~StepLoop()
 }
 
 Job*
-StepLoop::Submit(JobOrder order)
+StepLoop::Submit(LlmSubmission submission)
 {
     StopSkipping();
     auto& job = m_jobs.emplace_back();
-    static_cast<JobOrder&>(job) = std::move(order);
+    static_cast<LlmSubmission&>(job) = std::move(submission);
     const auto& request = *job.request;
     job.self = std::prev(m_jobs.end());
     job.serial = m_arrivals++;
@@ -58,37 +60,33 @@ StepLoop::Submit(JobOrder order)
     job.client = request.client;
     job.priority = request.priority;
     job.outcome.arrived = job.arrival;
-    const auto objection = FindObjection(job);
-
-    if (job.role == JobOrder::Role::PREFILL)
+    job.outcome.server = job.server;
+    job.outcome.prefillServer = job.prefillServer;
+    if (job.tokenLimit > 0)
     {
-        job.maxTokens = 1;
-        job.outcome.prefillServer = job.server;
-    }
-    else
-    {
-        job.outcome.server = job.server;
+        job.maxTokens = std::min(job.maxTokens, job.tokenLimit);
     }
     job.target = std::min(request.outputTokens, job.maxTokens);
-    job.generated = job.role == JobOrder::Role::DECODE && job.firstTokenFromPrefill ? 1 : 0;
-    if (m_batch.GetRules().holdReplies)
+    job.generated = job.tokensBefore;
+    if (!job.sink || m_batch.GetRules().holdReplies)
     {
-        job.delivery = JobOrder::Delivery::NONE;
+        job.delivery = std::min(job.delivery, Job::Delivery::NONE);
     }
+    const auto rejection = FindRejection(job);
     if (!job.sink)
     {
         m_sinkless[{request.uid, job.serial}] = &job;
     }
-    if (objection.empty())
+    if (!rejection)
     {
         m_batch.Enqueue(job);
     }
     Wake();
 
     m_engine.m_arrivedTrace(request);
-    if (!objection.empty() && !job.ended)
+    if (rejection && !job.ended)
     {
-        End(job, LlmStatus::REJECTED, objection);
+        End(job, *rejection);
     }
     TraceLevels();
     return job.ended ? nullptr : &job;
@@ -97,20 +95,29 @@ StepLoop::Submit(JobOrder order)
 void
 StepLoop::Resume(Job& job)
 {
-    job.place = Job::Place::FETCHED;
+    if (job.state != Job::State::AWAITING_KV)
+    {
+        throw LlmError("only a job that awaits its KV cache can be resumed");
+    }
+    job.state = Job::State::KV_ARRIVED;
+    job.outcome.kvTransferFinished = Simulator::Now();
     Wake();
 }
 
 void
-StepLoop::Withdraw(Job& job, LlmStatus status, const std::string& reason)
+StepLoop::Withdraw(Job& job, const Ending& ending)
 {
     StopSkipping();
+    if (job.ended)
+    {
+        return;
+    }
     m_batch.Remove(job);
     if (!m_clock.IsStepping())
     {
         RequestFinish(false);
     }
-    End(job, status, reason);
+    End(job, ending);
     TraceLevels();
 }
 
@@ -120,18 +127,18 @@ StepLoop::Cancel(uint64_t uid)
     const auto found = m_sinkless.lower_bound({uid, 0});
     if (found != m_sinkless.end() && found->first.first == uid)
     {
-        Withdraw(*found->second, LlmStatus::FAILED, "cancelled");
+        Withdraw(*found->second, Failure(LlmReason::CANCELLED, "cancelled"));
     }
 }
 
 void
-StepLoop::Crash(const std::string& reason)
+StepLoop::Crash()
 {
     StopSkipping();
     ClearTimer();
     m_clock.Abort();
     m_batch.ClearSeats();
-    EndAll(LlmStatus::FAILED, reason);
+    EndAll(Failure(LlmReason::SERVER_STOPPED, "the server stopped"));
     m_batch.GetMemory().DropIdle();
     TraceLevels();
 }
@@ -139,11 +146,13 @@ StepLoop::Crash(const std::string& reason)
 void
 StepLoop::ReportUnfinished()
 {
-    std::string reason = RUN_ENDED;
+    auto ending = EndOfRun();
+    auto& reason = ending.text;
     const auto load = GetLoad();
     const auto running = m_batch.GetRunning().size();
     if (!load.busy && running > 0)
     {
+        ending.code = LlmReason::STRANDED;
         reason = m_engine.m_scheduler->GetInstanceTypeId().GetName() +
                  " gave the running requests no work and did not ask to be woken";
         LlmWarn(std::to_string(running + load.waiting) + " request(s) never finished: " + reason);
@@ -151,10 +160,11 @@ StepLoop::ReportUnfinished()
     // Otherwise memory is held for KV transfers, which the scheduler cannot help.
     else if (!load.busy && load.waiting > 0 && load.kvTokens == 0)
     {
+        ending.code = LlmReason::STRANDED;
         reason = m_engine.m_scheduler->ExplainStranded();
         LlmWarn(std::to_string(load.waiting) + " request(s) were never started: " + reason);
     }
-    EndAll(LlmStatus::UNFINISHED, reason);
+    EndAll(ending);
 }
 
 void
@@ -227,28 +237,42 @@ StepLoop::FinishStep(int64_t now)
     {
         if (m_clock.GetEnd() > now)
         {
-            return false; // Asked for before this step began
+            return false; // The request to finish is older than this step
         }
         m_clock.CatchUp(now);
         m_clock.End();
     }
+    else
+    {
+        m_step.members.clear();
+    }
     const auto& rules = m_batch.GetRules();
-    m_yielded.clear();
     m_vacated.clear();
-    m_batch.EndStep(now, MayCruise(), m_yielded);
+    m_batch.EndStep(m_step, now, MayGroup());
     if (!rules.planAhead || rules.holdSeats)
     {
         m_batch.Vacate(m_vacated);
     }
     RequestForm();
 
-    const auto& releasing = rules.holdReplies ? m_vacated : m_yielded;
-    for (auto* job : releasing)
+    if (rules.holdReplies)
     {
-        const bool headStart = job->role == JobOrder::Role::DECODE && job->firstTokenFromPrefill;
-        ReleaseTokens(*job, rules.holdReplies ? job->target - (headStart ? 1 : 0) : 1);
+        for (auto* job : m_vacated)
+        {
+            ReleaseTokens(*job, job->target - job->tokensBefore);
+        }
+        return !m_vacated.empty();
     }
-    return !releasing.empty();
+    bool released = false;
+    for (const auto& member : m_step.members)
+    {
+        if (member.outputTokens > 0)
+        {
+            ReleaseTokens(*member.job, member.outputTokens);
+            released = true;
+        }
+    }
+    return released;
 }
 
 void
@@ -260,16 +284,16 @@ StepLoop::FormStep(int64_t now)
     }
     FreeEnded();
     ClearTimer();
-    m_batch.StartFetched();
-    if (!MayCruise())
+    m_batch.StartResumed();
+    if (!MayGroup())
     {
-        m_batch.DissolveCruise();
+        m_batch.DissolveGroup();
     }
 
-    const auto& decision = m_planner.Plan();
-    if (decision.work.GetSequences() > 0)
+    const auto& decision = m_planner.Plan(m_step);
+    if (m_step.work.GetSequences() > 0)
     {
-        m_clock.Begin(now, decision.work);
+        m_clock.Begin(now, m_step);
         DescribeStep();
         if (!RevealChanges() && decision.repeatable)
         {
@@ -288,35 +312,36 @@ StepLoop::FormStep(int64_t now)
     Announce(decision);
 }
 
-std::string
-StepLoop::FindObjection(const Job& job)
+std::optional<Ending>
+StepLoop::FindRejection(const Job& job)
 {
-    const auto& request = *job.request;
-    if (auto fault = FindFault(request); !fault.empty())
+    if (auto fault = FindFault(*job.request))
     {
         return fault;
     }
-    const uint32_t tokens =
-        job.promptTokens + (job.role == JobOrder::Role::PREFILL ? 1 : job.maxTokens);
+    const auto tooLong = [](const std::string& what, uint64_t limit) {
+        return Rejection(LlmReason::TOO_LONG,
+                         "prompt + max_tokens exceeds the " + what + " of " +
+                             std::to_string(limit) + " tokens");
+    };
+    const uint32_t tokens = job.promptTokens + job.maxTokens;
     if (const auto capacity = m_batch.GetMemory().GetCapacity(); capacity > 0 && tokens > capacity)
     {
-        return "prompt + max_tokens exceeds the KV capacity of " + std::to_string(capacity) +
-               " tokens";
+        return tooLong("KV capacity", capacity);
     }
     if (const auto length = m_planner.GetContextLength(); length > 0 && tokens > length)
     {
-        return "prompt + max_tokens exceeds the context length of " + std::to_string(length) +
-               " tokens";
+        return tooLong("context length", length);
     }
     if (m_engine.m_maxQueue > 0 && m_batch.GetQueue().GetCount() >= m_engine.m_maxQueue)
     {
-        return QUEUE_FULL;
+        return Rejection(LlmReason::QUEUE_FULL, "the queue is full");
     }
-    return {};
+    return std::nullopt;
 }
 
 bool
-StepLoop::MayCruise() const
+StepLoop::MayGroup() const
 {
     return m_engine.m_fastForward && m_engine.m_tokensTrace.IsEmpty() &&
            m_engine.m_stepTrace.IsEmpty() && m_engine.m_kvTokensTrace.IsEmpty();
@@ -382,17 +407,21 @@ StepLoop::Announce(const Planner::Decision& decision)
     m_preemptions += decision.preempted.size();
     for (auto* job : decision.admitted)
     {
+        NS_LOG_INFO("admitted request " << job->request->uid << " with " << job->computed << " of "
+                                        << job->promptTokens << " prompt tokens cached");
         if (job->preemptions == 0)
         {
             job->outcome.scheduled = Simulator::Now();
         }
     }
-    if (m_step)
+    if (m_stepToTrace)
     {
-        m_engine.m_stepTrace(*std::exchange(m_step, std::nullopt));
+        m_engine.m_stepTrace(*std::exchange(m_stepToTrace, std::nullopt));
     }
     for (const auto* job : decision.preempted)
     {
+        NS_LOG_INFO("preempted request " << job->request->uid << " after " << job->generated
+                                         << " tokens");
         m_engine.m_preemptedTrace(*job->request);
     }
     for (auto* job : decision.admitted)
@@ -401,9 +430,10 @@ StepLoop::Announce(const Planner::Decision& decision)
         {
             m_engine.m_scheduledTrace(*job->request);
         }
-        if (job->place == Job::Place::PARKED)
+        if (job->state == Job::State::AWAITING_KV)
         {
-            job->sink->OnParked(*job);
+            job->outcome.kvTransferStarted = Simulator::Now();
+            job->sink->OnAwaitingKv(*job);
         }
     }
     TraceLevels();
@@ -416,15 +446,20 @@ StepLoop::DescribeStep()
     {
         return;
     }
-    auto& step = m_step.emplace();
+    auto& step = m_stepToTrace.emplace();
     step.start = Simulator::Now();
     step.duration = TimeStep(m_clock.GetEnd()) - step.start;
-    step.work = m_clock.GetWork();
+    step.work = m_step.work;
+    auto member = m_step.members.begin();
     for (const auto* job : m_batch.GetSeated())
     {
-        const bool yields = job->grant > 0 && job->grant == job->GetPendingTokens();
-        step.members.push_back(
-            {job->request.get(), job->decoding ? 0 : job->grant, yields ? 1U : 0U});
+        auto& seat = step.members.emplace_back();
+        seat.request = job->request.get();
+        if (member != m_step.members.end() && member->job == job)
+        {
+            seat.prefillTokens = job->decoding ? 0 : member->computeTokens;
+            seat.outputTokens = member++->outputTokens;
+        }
     }
 }
 
@@ -443,8 +478,7 @@ void
 StepLoop::ReleaseTokens(Job& job, uint32_t count)
 {
     const bool first = !std::exchange(job.released, true);
-    const bool firstOfReply = job.role == JobOrder::Role::WHOLE ||
-                              job.firstTokenFromPrefill == (job.role == JobOrder::Role::PREFILL);
+    const bool firstOfReply = job.tokensBefore == 0 && job.delivery != Job::Delivery::DISCARD;
     if (!job.ended && first && firstOfReply)
     {
         job.outcome.firstToken = Simulator::Now();
@@ -454,8 +488,8 @@ StepLoop::ReleaseTokens(Job& job, uint32_t count)
     {
         m_engine.m_tokensTrace(*job.request, count);
     }
-    if (!job.ended && (job.delivery == JobOrder::Delivery::ALL ||
-                       (job.delivery == JobOrder::Delivery::FIRST && first)))
+    if (!job.ended &&
+        (job.delivery == Job::Delivery::ALL || (job.delivery == Job::Delivery::FIRST && first)))
     {
         job.sink->OnTokens(job, count);
     }
@@ -464,22 +498,24 @@ StepLoop::ReleaseTokens(Job& job, uint32_t count)
         return;
     }
     job.outcome.finished = Simulator::Now();
-    if (job.role == JobOrder::Role::PREFILL)
+    if (job.holdKv)
     {
-        job.sink->OnPrefilled(job);
+        job.sink->OnHoldingKv(job);
     }
     else
     {
-        End(job, LlmStatus::COMPLETED, {});
+        End(job, {});
     }
 }
 
 void
-StepLoop::End(Job& job, LlmStatus status, const std::string& reason)
+StepLoop::End(Job& job, const Ending& ending)
 {
+    NS_ASSERT_MSG(!job.ended, "a job ends once");
+    NS_LOG_INFO("request " << job.request->uid << " " << ToString(ending.status)
+                           << (ending.text.empty() ? "" : ": ") << ending.text);
     job.ended = true;
-    job.outcome.status = status;
-    job.outcome.reason = reason;
+    ending.ApplyTo(job.outcome);
     m_ended.splice(m_ended.end(), m_jobs, job.self);
     if (job.sink)
     {
@@ -493,21 +529,21 @@ StepLoop::End(Job& job, LlmStatus status, const std::string& reason)
 }
 
 void
-StepLoop::EndAll(LlmStatus status, const std::string& reason)
+StepLoop::EndAll(const Ending& ending)
 {
     // Listeners may submit more.
     const uint64_t arrivals = m_arrivals;
     while (!m_jobs.empty() && m_jobs.front().serial < arrivals)
     {
-        Withdraw(m_jobs.front(), status, reason);
+        Withdraw(m_jobs.front(), ending);
     }
 }
 
 void
 StepLoop::FreeEnded()
 {
-    // Held jobs leave together, so a look at the oldest is enough to bound the list.
-    while (!m_ended.empty() && m_ended.front().place == Job::Place::NOWHERE)
+    // Only a static batch keeps ended jobs seated for long, and they all leave at once.
+    while (!m_ended.empty() && m_ended.front().state == Job::State::DETACHED)
     {
         m_ended.pop_front();
     }

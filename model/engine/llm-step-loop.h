@@ -3,7 +3,8 @@
 #ifndef LLM_STEP_LOOP_H
 #define LLM_STEP_LOOP_H
 
-#include "llm-instant.h"
+#include "../common/llm-reasons.h"
+#include "llm-end-of-instant.h"
 #include "llm-planner.h"
 #include "llm-step-clock.h"
 
@@ -20,8 +21,16 @@ namespace ns3::llm
 {
 
 /// The life of an engine's jobs: it takes them, runs steps, and tells sinks and trace sources.
-/// Listeners are called only while its state is whole, so they may call back into it.
-class StepLoop final : private InstantParty
+///
+/// One turn of the loop: FormStep has the Planner make a PlannedStep and the StepClock price it,
+/// and sets a timer; at the end of that instant FinishStep has the Batch apply the step, releases
+/// its tokens, and asks for the next FormStep. Anything that could change the next step first drops
+/// the repeats that the clock has priced ahead (StopSkipping).
+///
+/// Invariants:
+/// - Every job ends exactly once, and is freed only once it holds nothing and no listener runs.
+/// - Listeners are called only while the state is whole, so they may call back into the loop.
+class StepLoop final : private EndOfInstantHandler
 {
   public:
     /// The engine's parts must exist, and its memory be started.
@@ -29,19 +38,19 @@ class StepLoop final : private InstantParty
     ~StepLoop() override;
 
     /// Returns the job, or null if it has ended already.
-    Job* Submit(JobOrder order);
+    Job* Submit(LlmSubmission submission);
 
-    /// The KV cache of a parked job has come.
+    /// The KV cache that a job awaits has come.
     void Resume(Job& job);
 
     /// Ends a job from outside.
-    void Withdraw(Job& job, LlmStatus status, const std::string& reason);
+    void Withdraw(Job& job, const Ending& ending);
 
     /// Fails the oldest job that has this uid and no sink.
     void Cancel(uint64_t uid);
 
     /// Fails every job, and loses the step in progress and the prefix cache.
-    void Crash(const std::string& reason);
+    void Crash();
 
     void ReportUnfinished();
 
@@ -51,10 +60,10 @@ class StepLoop final : private InstantParty
     LlmEngine::Stats GetStats();
     LlmEngine::Load GetLoad();
 
-    /// How many replies the step that has just ended fed.
-    uint32_t GetYieldCount() const
+    /// Of the step in progress, or else of the last one.
+    const LlmStepWork& GetWork() const
     {
-        return m_clock.GetWork().decodes + m_clock.GetWork().finishedPrefills;
+        return m_clock.GetWork();
     }
 
   private:
@@ -67,11 +76,11 @@ class StepLoop final : private InstantParty
     /// Makes the loop visit the end of the step in progress.
     void StopSkipping();
 
-    /// Empty if the job can be served.
-    std::string FindObjection(const Job& job);
+    /// Nothing if the job can be served.
+    std::optional<Ending> FindRejection(const Job& job);
 
     /// Whether plain decoding may be done in bulk.
-    bool MayCruise() const;
+    bool MayGroup() const;
 
     /// Something has changed that the scheduler should see.
     void Wake();
@@ -86,8 +95,8 @@ class StepLoop final : private InstantParty
     void DescribeStep();
     void TraceLevels();
     void ReleaseTokens(Job& job, uint32_t count);
-    void End(Job& job, LlmStatus status, const std::string& reason);
-    void EndAll(LlmStatus status, const std::string& reason);
+    void End(Job& job, const Ending& ending);
+    void EndAll(const Ending& ending);
 
     /// Frees the ended jobs that have left the batch. Call it only when no listener is running.
     void FreeEnded();
@@ -104,8 +113,8 @@ class StepLoop final : private InstantParty
     uint64_t m_arrivals{0};
     uint64_t m_preemptions{0};
     LlmEngine::Load m_traced;
-    std::optional<LlmStep> m_step; //!< Until it has been announced
-    std::vector<Job*> m_yielded;
+    PlannedStep m_step; //!< In progress, while the clock is stepping
+    std::optional<LlmStep> m_stepToTrace;
     std::vector<Job*> m_vacated;
 };
 

@@ -25,7 +25,7 @@ WaitQueue::Peek()
         return nullptr;
     }
     auto* job = static_cast<Job*>(const_cast<LlmSequence*>(m_order.Peek()));
-    if (!job || job->place != Job::Place::WAITING)
+    if (!job || job->state != Job::State::WAITING)
     {
         throw LlmError(m_order.GetInstanceTypeId().GetName() +
                        "::Peek must return one of the requests that wait");
@@ -36,7 +36,7 @@ WaitQueue::Peek()
 void
 WaitQueue::Add(Job& job)
 {
-    job.place = Job::Place::WAITING;
+    job.state = Job::State::WAITING;
     if (job.preemptions > 0)
     {
         m_preempted[job.serial] = &job;
@@ -52,7 +52,7 @@ WaitQueue::Add(Job& job)
 void
 WaitQueue::AddUnseen(Job& job)
 {
-    job.place = Job::Place::UNSEEN;
+    job.state = Job::State::UNSEEN;
     m_unseen.push_back(job);
 }
 
@@ -72,7 +72,7 @@ WaitQueue::Reveal()
 void
 WaitQueue::Remove(Job& job)
 {
-    if (job.place == Job::Place::UNSEEN)
+    if (job.state == Job::State::UNSEEN)
     {
         m_unseen.erase(m_unseen.iterator_to(job));
     }
@@ -85,7 +85,7 @@ WaitQueue::Remove(Job& job)
         m_blocks -= job.queuedBlocks;
         m_order.Remove(job);
     }
-    job.place = Job::Place::NOWHERE;
+    job.state = Job::State::DETACHED;
 }
 
 } // namespace ns3::llm

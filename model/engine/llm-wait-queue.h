@@ -3,7 +3,7 @@
 #ifndef LLM_WAIT_QUEUE_H
 #define LLM_WAIT_QUEUE_H
 
-#include "llm-job.h"
+#include "llm-job-state.h"
 
 #include "ns3/llm-queue-order.h"
 

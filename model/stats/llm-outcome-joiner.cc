@@ -31,6 +31,7 @@ ServerReports::Complete(LlmClientOutcome& outcome) const
         !server.reason.empty())
     {
         outcome.reason = server.reason;
+        outcome.reasonCode = server.reasonCode;
     }
 }
 

@@ -453,8 +453,16 @@ TimeTokens(const RandomCase& test, bool traced)
 
 TEST_P(EngineProperty, FastPathRecordsTheTimeOfEveryToken)
 {
-    ForEachCase(
-        [](const RandomCase& test) { EXPECT_EQ(TimeTokens(test, false), TimeTokens(test, true)); });
+    size_t tokens = 0;
+    ForEachCase([&](const RandomCase& test) {
+        const auto recorded = TimeTokens(test, false);
+        EXPECT_EQ(recorded, TimeTokens(test, true));
+        for (const auto& [uid, times] : recorded)
+        {
+            tokens += times.size();
+        }
+    });
+    EXPECT_GT(tokens, 1000) << "the cases must make tokens to compare";
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -15,7 +15,7 @@ ServerCore::ServerCore(LlmServer& server)
                  server.m_replyBytes,
                  server.m_streamInterval,
                  server.m_kvHoldTimeout},
-      m_loop(server.GetEngine()->GetLoop()),
+      m_engine(server.GetEngine()),
       m_kvBytesPerToken(server.m_kvBytesPerToken),
       m_endpoint(server.GetNode())
 {
@@ -28,10 +28,12 @@ ServerCore::Start()
     {
         return;
     }
-    m_endpoint.Listen(m_server.m_port, [this](Ptr<Connection> connection, TypeId transport) {
-        const auto session = Create<ServerSession>(*this, connection, transport);
-        session->position = m_sessions.insert(m_sessions.end(), session);
-    });
+    m_endpoint.Listen(m_server.m_transports,
+                      m_server.m_port,
+                      [this](Ptr<Connection> connection, TypeId transport) {
+                          const auto session = Create<ServerSession>(*this, connection, transport);
+                          session->position = m_sessions.insert(m_sessions.end(), session);
+                      });
 }
 
 void
@@ -41,12 +43,11 @@ ServerCore::Stop()
     {
         return;
     }
-    const std::string reason = "the server stopped";
     m_endpoint.StopListening();
-    m_loop.Crash(reason);
+    m_engine->Crash();
     while (!m_sessions.empty())
     {
-        m_sessions.front()->Close(reason);
+        m_sessions.front()->Close("the server stopped");
     }
     m_endpoint.CloseIdle();
 }
@@ -56,7 +57,7 @@ ServerCore::GetKvBytesPerToken()
 {
     if (m_kvBytesPerToken == 0)
     {
-        m_kvBytesPerToken = m_server.GetEngine()->GetCostModel()->GetLimits().kvBytesPerToken;
+        m_kvBytesPerToken = m_engine->GetCostModel()->GetLimits().kvBytesPerToken;
     }
     if (m_kvBytesPerToken == 0)
     {

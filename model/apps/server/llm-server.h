@@ -23,7 +23,21 @@ class ServerCore;
 
 /**
  * @ingroup llm-serving
- * Puts an LlmEngine on the network. It listens on every transport at once.
+ * Puts an LlmEngine on the network. It listens on all of its Transports at once.
+ *
+ * The life of a connection:
+ *
+ * 1. The server accepts it, and answers any handshake messages.
+ * 2. A whole request arrives, and is submitted to the engine. A rejection goes to step 4.
+ * 3. Tokens go out as the engine releases them, StreamInterval in a chunk, if the client streams.
+ * 4. A last message carries the outcome and any tokens not yet sent. The connection may then bring
+ *    another request.
+ * 5. If the connection closes first, the request is withdrawn from the engine.
+ *
+ * A router may ask for one stage of a disaggregated request. For the prefill stage the server
+ * computes the prompt, says that it is done, and holds the KV cache until it has been fetched or
+ * KvHoldTimeout passes. For the decode stage it waits for a seat and memory, fetches the cache on a
+ * connection of its own to the prefill server, confirms receipt, and goes on at step 3.
  */
 class LlmServer : public Application
 {
@@ -71,6 +85,7 @@ class LlmServer : public Application
     llm::ServerCore& GetCore();
 
     uint16_t m_port{0};              //!< Where it listens
+    std::string m_transports;        //!< On what it listens
     uint32_t m_serverId{0};          //!< Number in results
     mutable Ptr<LlmEngine> m_engine; //!< Made on first use unless given
     uint32_t m_tokenBytes{0};        //!< Size of a chunk with one token

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#ifndef LLM_INSTANT_H
-#define LLM_INSTANT_H
+#ifndef LLM_END_OF_INSTANT_H
+#define LLM_END_OF_INSTANT_H
 
 #include <cstdint>
 
 namespace ns3::llm
 {
 
-class InstantCoordinator;
+class EndOfInstantQueue;
 
 /// Acts at the end of an instant: after all other events of the same time, in whatever order they
 /// were scheduled. First all steps are finished; then, once the events that this caused have run
 /// too, new ones are formed. Ties therefore never depend on the order of events. The present time
-/// step is handed on as `now`, since Simulator::Now is slow enough to show.
-class InstantParty
+/// step is handed on as `now`, since Simulator::Now is slow enough to show in a profile.
+class EndOfInstantHandler
 {
   public:
-    InstantParty();
-    virtual ~InstantParty();
-    InstantParty(const InstantParty&) = delete;
-    InstantParty& operator=(const InstantParty&) = delete;
+    EndOfInstantHandler();
+    virtual ~EndOfInstantHandler();
+    EndOfInstantHandler(const EndOfInstantHandler&) = delete;
+    EndOfInstantHandler& operator=(const EndOfInstantHandler&) = delete;
 
   protected:
     /// How far the present instant has come.
@@ -33,8 +33,8 @@ class InstantParty
 
     static Phase GetPhase(int64_t now);
 
-    /// Asks for FinishStep. With `lastInEvent`, the present event does nothing more, so the parties
-    /// may act at once.
+    /// Asks for FinishStep. With `lastInEvent`, the present event does nothing more, so the
+    /// handlers may act at once.
     void RequestFinish(bool lastInEvent);
 
     /// Asks for FormStep.
@@ -46,18 +46,18 @@ class InstantParty
     }
 
   private:
-    friend class InstantCoordinator;
+    friend class EndOfInstantQueue;
 
     /// Returns whether it may have scheduled events.
     virtual bool FinishStep(int64_t now) = 0;
     virtual void FormStep(int64_t now) = 0;
 
-    uint64_t m_rank; //!< Parties of one instant act in order of creation
+    uint64_t m_rank; //!< Handlers of one instant act in order of creation
     bool m_finishDue{false};
     bool m_formDue{false};
-    InstantCoordinator* m_coordinator{nullptr}; //!< Valid while anything is due
+    EndOfInstantQueue* m_queue{nullptr}; //!< Valid while anything is due
 };
 
 } // namespace ns3::llm
 
-#endif // LLM_INSTANT_H
+#endif // LLM_END_OF_INSTANT_H

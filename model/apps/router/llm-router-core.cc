@@ -3,12 +3,15 @@
 #include "llm-router-core.h"
 
 #include "ns3/llm-error.h"
+#include "ns3/log.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
 
 namespace ns3::llm
 {
+
+NS_LOG_COMPONENT_DEFINE("LlmRouter");
 
 Backend::Backend(RouterCore& core, const Address& address)
     : m_core(core),
@@ -29,6 +32,7 @@ Backend::GetPool(TypeId transport)
 void
 Backend::MarkDown()
 {
+    NS_LOG_INFO("takes " << DescribeAddress(m_address) << " to be down");
     m_up = false;
     m_subscribed = false;
     m_otherRequests = 0;
@@ -93,10 +97,12 @@ RouterCore::Start()
     {
         return;
     }
-    m_endpoint.Listen(m_router.m_port, [this](Ptr<Connection> connection, TypeId transport) {
-        const auto session = Create<RouterSession>(*this, connection, transport);
-        session->position = m_sessions.insert(m_sessions.end(), session);
-    });
+    m_endpoint.Listen(m_router.m_transports,
+                      m_router.m_port,
+                      [this](Ptr<Connection> connection, TypeId transport) {
+                          const auto session = Create<RouterSession>(*this, connection, transport);
+                          session->position = m_sessions.insert(m_sessions.end(), session);
+                      });
 }
 
 void
@@ -171,6 +177,8 @@ RouterCore::Choose(const RequestMessage& message,
 void
 RouterCore::TraceRouted(const LlmRequest& request, const Backend& backend) const
 {
+    NS_LOG_INFO("routes request " << request.uid << " to " << DescribeAddress(backend.GetAddress())
+                                  << ", which has " << backend.GetRequests() << " open");
     m_router.m_routedTrace(request, backend.GetAddress());
 }
 

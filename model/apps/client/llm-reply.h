@@ -3,8 +3,8 @@
 #ifndef LLM_REPLY_H
 #define LLM_REPLY_H
 
-#include "../common/llm-pool.h"
-#include "../transport/llm-message.h"
+#include "../../common/llm-pool.h"
+#include "../../transport/llm-message.h"
 
 #include <memory>
 

@@ -22,11 +22,26 @@ namespace llm
 {
 class ConnectionPool;
 class Endpoint;
+struct Ending;
 } // namespace llm
 
 /**
  * @ingroup llm-serving
  * Sends requests to a server or router, and times the replies as a user sees them.
+ *
+ * The life of a request:
+ *
+ * 1. Send makes an attempt, fires Sent and starts the Timeout.
+ * 2. The attempt takes the idle connection that was used last, or opens one and goes through the
+ *    handshakes. A connection carries one request at a time.
+ * 3. It sends one message of RequestBytes + PromptTokenBytes for each prompt token.
+ * 4. Chunks of tokens come back in order, and fire FirstToken and Tokens. Without Stream, all
+ *    tokens come with the last message.
+ * 5. The last message carries the server's outcome. The connection goes back to the pool for
+ *    KeepAlive, and Outcome fires.
+ * 6. If the Timeout passes or the connection breaks first, the attempt fails and closes its
+ *    connection, which is how the server learns of it.
+ * 7. After a failure or a full queue, up to MaxRetries further attempts follow, each from step 1.
  */
 class LlmClient : public Application
 {
@@ -81,12 +96,8 @@ class LlmClient : public Application
     /// @return the connections to the server, made on first use
     llm::ConnectionPool& GetPool();
 
-    /**
-     * Ends every open request and sends no more.
-     * @param status the outcome to give
-     * @param reason why
-     */
-    void EndAll(LlmStatus status, const std::string& reason);
+    /// @param ending how every open request ends; no more are sent
+    void EndAll(const llm::Ending& ending);
 
     /**
      * Reports the end of an attempt, and plans the next if one is due.

@@ -3,8 +3,10 @@
 #ifndef LLM_SERVER_SESSION_H
 #define LLM_SERVER_SESSION_H
 
-#include "../engine/llm-job.h"
-#include "llm-connection-pool.h"
+#include "../../common/llm-pool.h"
+#include "../llm-connection-pool.h"
+
+#include "ns3/llm-job.h"
 
 #include <memory>
 
@@ -15,7 +17,7 @@ class ServerCore;
 
 /// One accepted connection of a server, and the request that is open on it.
 class ServerSession final : public Connection::Listener,
-                            public ReplySink,
+                            public LlmJobSink,
                             public SimpleRefCount<ServerSession>,
                             public Pooled<ServerSession>
 {
@@ -31,7 +33,7 @@ class ServerSession final : public Connection::Listener,
     PooledList<Ptr<ServerSession>>::iterator position;
 
   private:
-    /// Fetches the KV cache of a parked job.
+    /// Fetches the KV cache that the job awaits.
     class Fetch final : public Call
     {
       public:
@@ -49,15 +51,15 @@ class ServerSession final : public Connection::Listener,
 
     void OnMessage(Message& message) override;
     void OnClosed(const std::string& reason) override;
-    void OnTokens(Job& job, uint32_t count) override;
-    void OnPrefilled(Job& job) override;
-    void OnParked(Job& job) override;
-    void OnEnd(Job& job) override;
+    void OnTokens(LlmJob& job, uint32_t count) override;
+    void OnHoldingKv(LlmJob& job) override;
+    void OnAwaitingKv(LlmJob& job) override;
+    void OnEnd(LlmJob& job) override;
 
     void Serve(RequestMessage& message);
     void AnswerKv(const KvMessage& message);
     void StartHoldTimer();
-    void Fail(const std::string& reason);
+    void Fail(LlmReason code, const std::string& reason);
 
     /// The next `count` tokens of the reply; with none, a message the size of one.
     Message MakeChunk(uint32_t count);
@@ -66,9 +68,11 @@ class ServerSession final : public Connection::Listener,
     Ptr<Connection> m_connection; //!< Null once closed
     TypeId m_transport;
 
-    Job* m_job{nullptr};
+    LlmJob* m_job{nullptr};
     bool m_serving{false}; //!< True from before Submit has returned the job
     bool m_stream{true};
+    bool m_prefillOnly{false};
+    bool m_firstTokenFromPrefill{false};
     uint32_t m_router{0};
     uint32_t m_sent{0}; //!< Tokens of the reply that are on their way
     Address m_prefillServer;

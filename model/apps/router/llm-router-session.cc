@@ -157,6 +157,7 @@ RouterSession::Fail(const std::string& reason)
 {
     auto outcome = std::make_shared<LlmServerOutcome>();
     outcome->status = LlmStatus::FAILED;
+    outcome->reasonCode = LlmReason::CONNECTION_FAILED;
     outcome->reason = reason;
     TokensMessage chunk;
     chunk.outcome = std::move(outcome);

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-cruise.h"
+#include "llm-decode-group.h"
 
 #include <algorithm>
 
 namespace ns3::llm
 {
 
-Cruise::Cruise(uint32_t blockSize)
+DecodeGroup::DecodeGroup(uint32_t blockSize)
     : m_blockSize(blockSize),
       m_phases(blockSize),
       m_page(std::make_shared<StepPage>())
@@ -15,7 +15,7 @@ Cruise::Cruise(uint32_t blockSize)
 }
 
 void
-Cruise::Join(Job& job)
+DecodeGroup::Join(Job& job)
 {
     const uint32_t left = job.target - job.generated;
     const Member member{m_tick + left, job.computed - static_cast<int64_t>(m_tick), &job};
@@ -28,8 +28,8 @@ Cruise::Join(Job& job)
     m_minOffset = std::min(m_minOffset, member.offset);
     m_maxOffset = std::max(m_maxOffset, member.offset);
 
-    job.cruiseClock = &m_tick;
-    job.cruiseSince = m_tick;
+    job.groupClock = &m_tick;
+    job.groupSince = m_tick;
     if (m_blockSize > 0)
     {
         ++GetPhaseCount(job);
@@ -41,7 +41,7 @@ Cruise::Join(Job& job)
 }
 
 void
-Cruise::Leave(Job& job, bool granted)
+DecodeGroup::Leave(Job& job, bool granted)
 {
     const auto member = std::find_if(m_members.rbegin(),
                                      m_members.rend(),
@@ -61,14 +61,14 @@ Cruise::Leave(Job& job, bool granted)
     }
     m_continuesLastEnd = m_continuesLastEnd && !m_members.empty();
 
-    const uint32_t ticks = m_tick - job.cruiseSince;
+    const uint32_t ticks = m_tick - job.groupSince;
     job.grant = granted ? 1 : 0;
     if (m_blockSize > 0)
     {
         --GetPhaseCount(job);
         job.memory.blocks = (job.computed + ticks + job.grant + m_blockSize - 1) / m_blockSize;
     }
-    job.cruiseClock = nullptr;
+    job.groupClock = nullptr;
     job.generated += ticks;
     job.computed += ticks;
     if (job.later)
@@ -78,7 +78,7 @@ Cruise::Leave(Job& job, bool granted)
 }
 
 void
-Cruise::AddWork(LlmStepWork& work) const
+DecodeGroup::AddWork(LlmStepWork& work) const
 {
     if (m_members.empty())
     {
@@ -93,7 +93,7 @@ Cruise::AddWork(LlmStepWork& work) const
 }
 
 void
-Cruise::RecordEnd(int64_t time)
+DecodeGroup::RecordEnd(int64_t time)
 {
     if (GetRoomForEnds() == 0)
     {
@@ -109,16 +109,16 @@ Cruise::RecordEnd(int64_t time)
 }
 
 void
-Cruise::WithdrawEnds(uint32_t count)
+DecodeGroup::WithdrawEnds(uint32_t count)
 {
     m_page->size -= count;
 }
 
 uint32_t&
-Cruise::GetPhaseCount(const Job& job)
+DecodeGroup::GetPhaseCount(const Job& job)
 {
     // It needs a block at the ticks at which its context is a whole number of blocks.
-    return m_phases[(job.cruiseSince + m_blockSize - job.computed % m_blockSize) % m_blockSize];
+    return m_phases[(job.groupSince + m_blockSize - job.computed % m_blockSize) % m_blockSize];
 }
 
 } // namespace ns3::llm

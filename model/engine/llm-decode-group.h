@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#ifndef LLM_CRUISE_H
-#define LLM_CRUISE_H
+#ifndef LLM_DECODE_GROUP_H
+#define LLM_DECODE_GROUP_H
 
-#include "llm-job.h"
+#include "llm-job-state.h"
 
 #include "ns3/llm-cost-model.h"
 
@@ -15,11 +15,16 @@ namespace ns3::llm
 
 /// Decoding jobs that advance together, a token each a tick, at a cost that does not depend on
 /// their number. A job is touched only when it joins or leaves.
-class Cruise
+///
+/// While a job is a member, its own counts stand still at the tick at which it joined; the truth is
+/// those plus the ticks since. The group keeps what a step needs as sums: the members' contexts,
+/// and, for each tick modulo the block size, how many members then need a new block. Step ends go
+/// into StepPages, which the members' replies refer to. A member leaves before its last step.
+class DecodeGroup
 {
   public:
     /// @param blockSize of paged memory; 0 if memory does not grow
-    explicit Cruise(uint32_t blockSize);
+    explicit DecodeGroup(uint32_t blockSize);
 
     uint32_t GetSize() const
     {
@@ -31,7 +36,7 @@ class Cruise
     /// Brings the job's counts up to date. If `granted`, it also has the present step's work.
     void Leave(Job& job, bool granted);
 
-    /// A job that will finish no later than any other; the cruise must not be empty.
+    /// A job that will finish no later than any other; the decode group must not be empty.
     Job& GetNextToFinish() const
     {
         return *m_members.back().job;
@@ -96,4 +101,4 @@ class Cruise
 
 } // namespace ns3::llm
 
-#endif // LLM_CRUISE_H
+#endif // LLM_DECODE_GROUP_H

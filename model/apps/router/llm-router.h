@@ -25,6 +25,19 @@ class RouterCore;
 /**
  * @ingroup llm-serving
  * A proxy in front of servers. It knows only what its own traffic and their load reports tell it.
+ *
+ * The life of a request:
+ *
+ * 1. It arrives whole. The router subscribes to the load reports of each server that it does not
+ *    yet hear from; that connection also shows whether the server is alive.
+ * 2. Routing picks one of the servers that are up, and the request goes there on a pooled
+ *    connection. Routed fires.
+ * 3. With prefill servers, that was the prefill stage. When it is done, DecodeRouting picks a
+ *    server for the decode stage, which is told where to fetch the KV cache.
+ * 4. Chunks of tokens are passed on as they come, and then the outcome, with both stages joined.
+ * 5. If a server is lost before any token has been passed on, it is marked down and the request
+ *    starts again at step 2 without it. After that, or with no server left, the request fails.
+ * 6. If the client's connection closes, so do those that carry its request to servers.
  */
 class LlmRouter : public Application
 {
@@ -77,6 +90,7 @@ class LlmRouter : public Application
     void Add(std::vector<Address>& list, const Address& address);
 
     uint16_t m_port{0};                      //!< Where it listens
+    std::string m_transports;                //!< On what it listens
     std::string m_routingType;               //!< Used if m_routing is null
     std::string m_decodeRoutingType;         //!< Used if m_decodeRouting is null
     Ptr<LlmRouting> m_routing;               //!< Picks who computes the prompt

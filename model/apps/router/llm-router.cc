@@ -2,8 +2,8 @@
 
 #include "llm-router.h"
 
-#include "../common/llm-type-names.h"
-#include "../transport/direct/llm-direct-transport.h"
+#include "../../common/llm-type-names.h"
+#include "../../transport/direct/llm-direct-transport.h"
 #include "llm-router-core.h"
 
 #include "ns3/llm-error.h"
@@ -26,10 +26,16 @@ LlmRouter::GetTypeId()
             .SetGroupName("LlmServing")
             .AddConstructor<LlmRouter>()
             .AddAttribute("Port",
-                          "The port, on every transport.",
+                          "The port, on each transport that names no other.",
                           UintegerValue(8000),
                           MakeUintegerAccessor(&LlmRouter::m_port),
                           MakeUintegerChecker<uint16_t>(1))
+            .AddAttribute(
+                "Transports",
+                "Those on which it listens. One may have a port of its own, as in tcp,udp:8001.",
+                StringValue(llm::Endpoint::DEFAULT_TRANSPORTS),
+                MakeStringAccessor(&LlmRouter::m_transports),
+                MakeStringChecker())
             .AddAttribute(
                 "RoutingType",
                 "How the server that computes the prompt is picked, unless Routing is set: "

@@ -2,14 +2,15 @@
 
 #include "llm-client.h"
 
-#include "../common/llm-reasons.h"
-#include "../common/llm-type-names.h"
-#include "llm-endpoint.h"
+#include "../../common/llm-reasons.h"
+#include "../../common/llm-type-names.h"
+#include "../llm-endpoint.h"
 #include "llm-reply.h"
 
 #include "ns3/boolean.h"
 #include "ns3/double.h"
 #include "ns3/llm-error.h"
+#include "ns3/log.h"
 #include "ns3/simulator.h"
 #include "ns3/string.h"
 #include "ns3/trace-source-accessor.h"
@@ -19,6 +20,8 @@
 
 namespace ns3
 {
+
+NS_LOG_COMPONENT_DEFINE("LlmClient");
 
 NS_OBJECT_ENSURE_REGISTERED(LlmClient);
 
@@ -54,12 +57,12 @@ class LlmClient::Attempt final : public llm::Call,
         }
         if (m_client.m_stopped || Simulator::Now() < m_client.m_activeFrom)
         {
-            End(LlmStatus::FAILED, "the client is not running");
+            End(llm::Failure(LlmReason::CLIENT_STOPPED, "the client is not running"));
             return;
         }
-        if (const auto fault = llm::FindFault(*m_request); !fault.empty())
+        if (const auto fault = llm::FindFault(*m_request))
         {
-            End(LlmStatus::REJECTED, fault);
+            End(*fault);
             return;
         }
         if (m_client.m_timeout.IsStrictlyPositive())
@@ -75,7 +78,7 @@ class LlmClient::Attempt final : public llm::Call,
         Dial(m_client.GetPool(), {std::move(message), bytes});
     }
 
-    void End(LlmStatus status, const std::string& reason, const LlmServerOutcome* server = nullptr)
+    void End(const llm::Ending& ending, const LlmServerOutcome* server = nullptr)
     {
         const Ptr<Attempt> self(this);
         m_ended = true;
@@ -89,8 +92,7 @@ class LlmClient::Attempt final : public llm::Call,
             Announce(); // A retry that was promised, and never sent
         }
         LlmClientOutcome outcome;
-        outcome.status = status;
-        outcome.reason = reason;
+        ending.ApplyTo(outcome);
         if (server)
         {
             outcome.server = *server;
@@ -107,12 +109,13 @@ class LlmClient::Attempt final : public llm::Call,
     {
         m_announced = true;
         m_request->sendTime = Simulator::Now();
+        NS_LOG_INFO("sends request " << m_request->uid << ", attempt " << m_request->attempt);
         m_client.m_sentTrace(*m_request);
     }
 
     void OnTimeout()
     {
-        End(LlmStatus::FAILED, "timed out");
+        End(llm::Failure(LlmReason::TIMED_OUT, "timed out"));
     }
 
     void OnReply(llm::Message& message) override
@@ -121,7 +124,8 @@ class LlmClient::Attempt final : public llm::Call,
         const auto* chunk = std::get_if<llm::TokensMessage>(&message.body);
         if (!chunk || !m_reply.Add(*chunk))
         {
-            End(LlmStatus::FAILED, "the reply was malformed or out of order");
+            End(llm::Failure(LlmReason::CONNECTION_FAILED,
+                             "the reply was malformed or out of order"));
             return;
         }
         if (chunk->count > 0 && chunk->firstIndex == 0)
@@ -135,13 +139,14 @@ class LlmClient::Attempt final : public llm::Call,
         if (chunk->outcome && !m_ended)
         {
             Release();
-            End(chunk->outcome->status, chunk->outcome->reason, chunk->outcome.get());
+            const auto& server = *chunk->outcome;
+            End({server.status, server.reasonCode, server.reason}, &server);
         }
     }
 
     void OnLost(const std::string& reason) override
     {
-        End(LlmStatus::FAILED, reason);
+        End(llm::Failure(LlmReason::CONNECTION_FAILED, reason));
     }
 
     LlmClient& m_client;
@@ -284,7 +289,7 @@ LlmClient::Vanish()
     {
         attempt->Abandon();
     }
-    EndAll(LlmStatus::FAILED, "the client vanished");
+    EndAll(llm::Failure(LlmReason::CLIENT_STOPPED, "the client vanished"));
     m_pool = nullptr;
     m_endpoint.reset();
 }
@@ -296,7 +301,7 @@ LlmClient::ReportUnfinished()
     {
         attempt->Abandon(); // The server has its own reasons to give
     }
-    EndAll(LlmStatus::UNFINISHED, llm::RUN_ENDED);
+    EndAll(llm::EndOfRun());
 }
 
 uint32_t
@@ -338,7 +343,7 @@ LlmClient::StartApplication()
 void
 LlmClient::StopApplication()
 {
-    EndAll(LlmStatus::FAILED, "the client stopped");
+    EndAll(llm::Failure(LlmReason::CLIENT_STOPPED, "the client stopped"));
     if (m_endpoint)
     {
         m_endpoint->CloseIdle();
@@ -363,21 +368,21 @@ LlmClient::GetPool()
 }
 
 void
-LlmClient::EndAll(LlmStatus status, const std::string& reason)
+LlmClient::EndAll(const llm::Ending& ending)
 {
     m_stopped = true;
     while (!m_attempts.empty())
     {
-        m_attempts.front()->End(status, reason);
+        m_attempts.front()->End(ending);
     }
 }
 
 void
 LlmClient::Conclude(const LlmRequest& request, LlmClientOutcome& outcome)
 {
-    outcome.willRetry = request.attempt <= m_maxRetries && !m_stopped &&
-                        Simulator::Now() >= m_activeFrom &&
-                        (outcome.status == LlmStatus::FAILED || outcome.reason == llm::QUEUE_FULL);
+    outcome.willRetry =
+        request.attempt <= m_maxRetries && !m_stopped && Simulator::Now() >= m_activeFrom &&
+        (outcome.status == LlmStatus::FAILED || outcome.reasonCode == LlmReason::QUEUE_FULL);
     if (outcome.willRetry)
     {
         const double first = m_retryDelay.GetSeconds();
@@ -393,6 +398,9 @@ LlmClient::Conclude(const LlmRequest& request, LlmClientOutcome& outcome)
         AddAttempt(std::move(retry))
             ->BeginAfter(Seconds(wait * (1 - m_jitter->GetValue(0, m_retryJitter))));
     }
+    NS_LOG_INFO("request " << request.uid << " " << ToString(outcome.status) << " with "
+                           << outcome.receivedTokens << " tokens"
+                           << (outcome.reason.empty() ? "" : ": ") << outcome.reason);
     m_outcomeTrace(request, outcome);
 }
 

@@ -3,8 +3,7 @@
 #ifndef LLM_SERVER_CORE_H
 #define LLM_SERVER_CORE_H
 
-#include "../engine/llm-step-loop.h"
-#include "llm-endpoint.h"
+#include "../llm-endpoint.h"
 #include "llm-load-reporter.h"
 #include "llm-server-session.h"
 
@@ -45,9 +44,9 @@ class ServerCore
         return m_settings;
     }
 
-    StepLoop& GetLoop() const
+    LlmEngine& GetEngine() const
     {
-        return m_loop;
+        return *m_engine;
     }
 
     LoadReporter& GetReporter()
@@ -74,7 +73,7 @@ class ServerCore
   private:
     LlmServer& m_server;
     Settings m_settings;
-    StepLoop& m_loop;
+    Ptr<LlmEngine> m_engine;
     uint64_t m_kvBytesPerToken;
     bool m_up{false};
     Endpoint m_endpoint;

@@ -3,7 +3,7 @@
 #ifndef LLM_LOAD_REPORTER_H
 #define LLM_LOAD_REPORTER_H
 
-#include "../transport/llm-message.h"
+#include "../../transport/llm-message.h"
 
 #include "ns3/event-id.h"
 

@@ -2,7 +2,7 @@
 
 #include "llm-server.h"
 
-#include "../transport/direct/llm-direct-transport.h"
+#include "../../transport/direct/llm-direct-transport.h"
 #include "llm-server-core.h"
 
 #include "ns3/pointer.h"
@@ -24,10 +24,16 @@ LlmServer::GetTypeId()
             .SetGroupName("LlmServing")
             .AddConstructor<LlmServer>()
             .AddAttribute("Port",
-                          "The port, on every transport.",
+                          "The port, on each transport that names no other.",
                           UintegerValue(8000),
                           MakeUintegerAccessor(&LlmServer::m_port),
                           MakeUintegerChecker<uint16_t>(1))
+            .AddAttribute(
+                "Transports",
+                "Those on which it listens. One may have a port of its own, as in tcp,udp:8001.",
+                StringValue(llm::Endpoint::DEFAULT_TRANSPORTS),
+                MakeStringAccessor(&LlmServer::m_transports),
+                MakeStringChecker())
             .AddAttribute("ServerId",
                           "The server's number in results. LlmServerHelper sets it.",
                           UintegerValue(0),

@@ -3,7 +3,7 @@
 #ifndef LLM_ROUTER_SESSION_H
 #define LLM_ROUTER_SESSION_H
 
-#include "llm-connection-pool.h"
+#include "../llm-connection-pool.h"
 
 #include <list>
 #include <vector>

@@ -3,7 +3,7 @@
 #ifndef LLM_ROUTER_CORE_H
 #define LLM_ROUTER_CORE_H
 
-#include "llm-endpoint.h"
+#include "../llm-endpoint.h"
 #include "llm-router-session.h"
 
 #include "ns3/llm-router.h"

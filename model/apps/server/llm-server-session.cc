@@ -4,10 +4,13 @@
 
 #include "llm-server-core.h"
 
+#include "ns3/log.h"
 #include "ns3/simulator.h"
 
 namespace ns3::llm
 {
+
+NS_LOG_COMPONENT_DEFINE("LlmServer");
 
 ServerSession::ServerSession(ServerCore& core, Ptr<Connection> connection, TypeId transport)
     : m_core(core),
@@ -42,7 +45,7 @@ ServerSession::Close(const std::string& reason)
     if (const auto connection = std::exchange(m_connection, nullptr))
     {
         m_core.Forget(*this);
-        Fail(reason);
+        Fail(LlmReason::CANCELLED, reason);
         connection->Close();
     }
 }
@@ -93,54 +96,61 @@ ServerSession::Serve(RequestMessage& message)
     const bool oneToken = std::min(request.outputTokens, request.GetMaxTokens()) == 1;
     const auto stage = message.firstTokenFromPrefill && oneToken ? Stage::WHOLE : message.stage;
 
-    JobOrder order;
-    order.sink = this;
-    order.server = m_core.GetSettings().serverId;
-    order.firstTokenFromPrefill = message.firstTokenFromPrefill && stage != Stage::WHOLE;
-    if (stage == Stage::PREFILL)
+    m_stream = message.stream;
+    m_router = message.router;
+    m_prefillOnly = stage == Stage::PREFILL;
+    m_firstTokenFromPrefill = message.firstTokenFromPrefill && stage != Stage::WHOLE;
+
+    using Delivery = LlmSubmission::Delivery;
+    const auto& settings = m_core.GetSettings();
+    LlmSubmission submission;
+    submission.sink = this;
+    if (m_prefillOnly)
     {
-        order.role = JobOrder::Role::PREFILL;
+        submission.prefillServer = settings.serverId;
+        submission.tokenLimit = 1;
+        submission.holdKv = true;
+        submission.delivery = m_firstTokenFromPrefill ? Delivery::NONE : Delivery::DISCARD;
     }
     else
     {
-        order.role = stage == Stage::DECODE ? JobOrder::Role::DECODE : JobOrder::Role::WHOLE;
-        const bool recorded =
-            message.acceptsLaterTokens && m_core.GetSettings().streamInterval == 1;
-        if (message.stream)
-        {
-            order.delivery = recorded ? JobOrder::Delivery::FIRST : JobOrder::Delivery::ALL;
-        }
+        submission.server = settings.serverId;
+        const bool recorded = message.acceptsLaterTokens && settings.streamInterval == 1;
+        submission.delivery = !m_stream  ? Delivery::NONE
+                              : recorded ? Delivery::FIRST
+                                         : Delivery::ALL;
     }
-    order.request = std::move(message.request);
-
-    m_stream = message.stream;
-    m_router = message.router;
-    m_sent = stage == Stage::DECODE && order.firstTokenFromPrefill && m_stream ? 1 : 0;
     if (stage == Stage::DECODE)
     {
+        submission.awaitKv = true;
+        submission.tokensBefore = m_firstTokenFromPrefill ? 1 : 0;
         m_prefillServer = message.prefillServer;
     }
+    m_sent = m_stream ? submission.tokensBefore : 0;
+    submission.request = std::move(message.request);
+
     m_serving = true;
     m_core.GetReporter().Count(m_router, 1);
-    // If it has ended already, the session may by now serve another.
-    if (auto* job = m_core.GetLoop().Submit(std::move(order)))
+    // A job can end inside this call, and by its return the session may serve another.
+    if (auto* job = m_core.GetEngine().SubmitJob(std::move(submission)))
     {
         m_job = job;
         if (!m_connection)
         {
-            Fail("the client disconnected");
+            Fail(LlmReason::CANCELLED, "the client disconnected");
         }
     }
 }
 
 void
-ServerSession::OnTokens(Job& job, uint32_t /* count */)
+ServerSession::OnTokens(LlmJob& job, uint32_t /* count */)
 {
     const Ptr<ServerSession> self(this);
     const auto& settings = m_core.GetSettings();
-    const uint32_t unsent = job.generated - m_sent;
-    const bool first = m_sent == (job.firstTokenFromPrefill ? 1 : 0);
-    if (!first && unsent < settings.streamInterval && !job.IsFinished())
+    const uint32_t unsent = job.GetGeneratedTokens() - m_sent;
+    const bool first = m_sent == (m_firstTokenFromPrefill ? 1 : 0);
+    if (!first && unsent < settings.streamInterval &&
+        job.GetGeneratedTokens() < job.GetTargetTokens())
     {
         return;
     }
@@ -149,61 +159,61 @@ ServerSession::OnTokens(Job& job, uint32_t /* count */)
     chunk.tokenBytes = settings.tokenBytes;
     if (first)
     {
-        chunk.later = job.later;
-        chunk.streamsAhead = m_core.GetLoop().GetYieldCount() - 1;
-        m_sent = job.later ? job.target : m_sent;
+        chunk.later = job.GetLaterTokens();
+        chunk.streamsAhead = m_core.GetEngine().GetYieldingCount() - 1;
+        m_sent = chunk.later ? job.GetTargetTokens() : m_sent;
     }
     Send(std::move(message));
 }
 
 void
-ServerSession::OnPrefilled(Job& job)
+ServerSession::OnHoldingKv(LlmJob& job)
 {
     const Ptr<ServerSession> self(this);
-    m_core.GetHeld()[job.request->uid] = this;
+    m_core.GetHeld()[job.GetRequest().uid] = this;
     StartHoldTimer();
-    if (job.firstTokenFromPrefill && m_stream)
+    if (m_firstTokenFromPrefill && m_stream)
     {
         Send(MakeChunk(1));
     }
-    if (!job.ended)
+    if (m_job == &job)
     {
-        Send({PrefillDoneMessage{MakePooled<LlmServerOutcome>(job.outcome)},
+        Send({PrefillDoneMessage{MakePooled<LlmServerOutcome>(job.GetOutcome())},
               m_core.GetSettings().replyBytes});
     }
 }
 
 void
-ServerSession::OnParked(Job& job)
+ServerSession::OnAwaitingKv(LlmJob& job)
 {
     const Ptr<ServerSession> self(this);
-    job.outcome.kvTransferStarted = Simulator::Now();
+    NS_LOG_INFO("fetches the KV cache of request " << job.GetRequest().uid << " from "
+                                                   << DescribeAddress(m_prefillServer));
     m_fetch.Dial(m_core.GetKvPool(m_transport, m_prefillServer),
-                 {KvMessage{KvMessage::Kind::FETCH, job.request->uid}, 0});
+                 {KvMessage{KvMessage::Kind::FETCH, job.GetRequest().uid}, 0});
 }
 
 void
-ServerSession::OnEnd(Job& job)
+ServerSession::OnEnd(LlmJob& job)
 {
     const Ptr<ServerSession> self(this);
     m_job = nullptr;
     m_serving = false;
-    const bool prefill = job.role == JobOrder::Role::PREFILL;
-    if (prefill)
+    if (m_prefillOnly)
     {
         Simulator::Remove(m_holdTimer);
-        m_core.GetHeld().erase(job.request->uid);
+        m_core.GetHeld().erase(job.GetRequest().uid);
     }
     m_fetch.HangUp();
     m_core.GetReporter().Count(m_router, -1);
-    m_core.TraceOutcome(*job.request, job.outcome);
-    if (job.outcome.status == LlmStatus::UNFINISHED)
+    m_core.TraceOutcome(job.GetRequest(), job.GetOutcome());
+    if (job.GetOutcome().status == LlmStatus::UNFINISHED)
     {
         return;
     }
-    const bool completed = job.outcome.status == LlmStatus::COMPLETED;
-    auto message = MakeChunk(completed && !prefill ? job.target - m_sent : 0);
-    std::get<TokensMessage>(message.body).outcome = MakePooled<LlmServerOutcome>(job.outcome);
+    const bool completed = job.GetOutcome().status == LlmStatus::COMPLETED;
+    auto message = MakeChunk(completed && !m_prefillOnly ? job.GetTargetTokens() - m_sent : 0);
+    std::get<TokensMessage>(message.body).outcome = MakePooled<LlmServerOutcome>(job.GetOutcome());
     Send(std::move(message));
 }
 
@@ -228,7 +238,7 @@ ServerSession::AnswerKv(const KvMessage& message)
     }
     else if (holder)
     {
-        m_core.GetLoop().Withdraw(*holder->m_job, LlmStatus::COMPLETED, {});
+        m_core.GetEngine().Withdraw(*holder->m_job, LlmStatus::COMPLETED);
     }
 }
 
@@ -242,16 +252,17 @@ ServerSession::StartHoldTimer()
             Simulator::Schedule(timeout,
                                 &ServerSession::Fail,
                                 this,
+                                LlmReason::KV_TRANSFER_FAILED,
                                 std::string("the KV cache was not fetched within KvHoldTimeout"));
     }
 }
 
 void
-ServerSession::Fail(const std::string& reason)
+ServerSession::Fail(LlmReason code, const std::string& reason)
 {
     if (m_job)
     {
-        m_core.GetLoop().Withdraw(*m_job, LlmStatus::FAILED, reason);
+        m_core.GetEngine().Withdraw(*m_job, LlmStatus::FAILED, code, reason);
     }
 }
 
@@ -275,11 +286,12 @@ ServerSession::Fetch::OnReply(Message& message)
     const auto* kv = std::get_if<KvMessage>(&message.body);
     if (!kv || kv->kind != KvMessage::Kind::DATA)
     {
-        session->Fail("the prefill server no longer held the KV cache (see KvHoldTimeout)");
+        session->Fail(LlmReason::KV_TRANSFER_FAILED,
+                      "the prefill server no longer held the KV cache (see KvHoldTimeout)");
         return;
     }
-    session->m_job->outcome.kvTransferFinished = Simulator::Now();
-    session->m_core.GetLoop().Resume(*session->m_job);
+    NS_LOG_INFO("has the KV cache of request " << kv->uid << ", " << message.bytes << " bytes");
+    session->m_core.GetEngine().Resume(*session->m_job);
     Send({KvMessage{KvMessage::Kind::RECEIVED, kv->uid}, 0});
     Release();
 }
@@ -287,7 +299,7 @@ ServerSession::Fetch::OnReply(Message& message)
 void
 ServerSession::Fetch::OnLost(const std::string& reason)
 {
-    m_session.Fail("the KV transfer failed: " + reason);
+    m_session.Fail(LlmReason::KV_TRANSFER_FAILED, "the KV transfer failed: " + reason);
 }
 
 } // namespace ns3::llm

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#ifndef LLM_JOB_STATE_H
+#define LLM_JOB_STATE_H
+
+#include "../common/llm-pool.h"
+#include "../common/llm-token-times.h"
+#include "llm-kv-cache.h"
+
+#include "ns3/llm-job.h"
+
+#include <boost/intrusive/list_hook.hpp>
+#include <memory>
+
+namespace ns3::llm
+{
+
+struct Job;
+using JobList = PooledList<Job>;
+
+/// All that an engine knows of a request.
+struct Job final : LlmJob, LlmSubmission
+{
+    /// A job goes down this list, skipping what does not apply. Preemption takes it from RUNNING
+    /// back to WAITING, and a withdrawal from anywhere to DETACHED.
+    enum class State : uint8_t
+    {
+        UNSEEN,      //!< Arrived after the next step was planned
+        WAITING,     //!< In the queue, with no seat and no memory
+        AWAITING_KV, //!< Seated, and its KV cache is on the way
+        KV_ARRIVED,  //!< Seated, and runs from the next step on
+        RUNNING,     //!< Seated, and may be given work
+        FINISHED,    //!< Has all its tokens, and is still seated
+        HOLDING_KV,  //!< Has given up its seat, and keeps its memory
+        DETACHED,    //!< Holds nothing
+    };
+
+    const LlmRequest& GetRequest() const override
+    {
+        return *request;
+    }
+
+    const LlmServerOutcome& GetOutcome() const override
+    {
+        return outcome;
+    }
+
+    uint32_t GetTargetTokens() const override
+    {
+        return target;
+    }
+
+    std::shared_ptr<const TokenTimes> GetLaterTokens() const override
+    {
+        return later;
+    }
+
+    uint32_t GetGeneratedTokens() const override
+    {
+        return generated + (groupClock ? *groupClock - groupSince : 0);
+    }
+
+    uint32_t GetPendingTokens() const override
+    {
+        return promptTokens + generated - computed;
+    }
+
+    bool IsDecoding() const override
+    {
+        return decoding;
+    }
+
+    bool IsFinished() const
+    {
+        return generated == target;
+    }
+
+    State state{State::DETACHED};
+    bool ended{false}; //!< Whether its outcome has been reported
+    bool decoding{false};
+    bool released{false}; //!< Whether any token has left
+    uint32_t target{0};   //!< Tokens to make
+    uint32_t generated{0};
+    uint32_t computed{0};     //!< Tokens whose KV exists
+    uint32_t queuedBlocks{0}; //!< What admission will take, while it waits
+    uint64_t admission{0};    //!< Orders the running jobs
+
+    // These two hold only while a step is being planned; then the PlannedStep takes over.
+    uint32_t grant{0};          //!< Tokens that it is to compute
+    bool grantPublished{false}; //!< Whether others may count on the blocks of those
+
+    /// While it is in the DecodeGroup, its counts and blocks are those of the tick `groupSince`.
+    const uint64_t* groupClock{nullptr};
+    uint64_t groupSince{0};
+
+    KvHolding memory;
+    std::shared_ptr<TokenTimes> later;
+    LlmServerOutcome outcome;
+    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>
+        queueHook;
+    JobList::iterator self;
+};
+
+} // namespace ns3::llm
+
+#endif // LLM_JOB_STATE_H
