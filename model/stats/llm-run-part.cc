@@ -2,20 +2,74 @@
 
 #include "llm-run-part.h"
 
+#include "../io/llm-archive.h"
+
 #include "ns3/llm-error.h"
 
 #include <fstream>
 #include <map>
-#include <type_traits>
 
 namespace ns3::llm
 {
+
+template <typename Archive>
+void
+Serialize(Archive& archive, LlmRequestClass& c)
+{
+    archive(c.name, c.slo.ttft, c.slo.tpot, c.slo.e2el);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, EndedAttempt& attempt)
+{
+    auto& r = attempt.request;
+    archive(r, r.sendTime, r.index, r.id, r.requestClass, r.conversation, r.turn, r.attempt);
+    auto& o = attempt.outcome;
+    SerializeEnding(archive, o);
+    archive(o.receivedTokens, o.firstToken, o.finished, o.stalls, o.stallTime, o.lateness);
+    archive(o.server, attempt.end);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, ServerTotals& server)
+{
+    auto& s = server.stats;
+    archive(s.steps, s.slotSteps, s.usefulSlotSteps, s.extrapolatedSteps, s.preemptions);
+    archive(server.seats, server.kvCapacity, server.policy, server.costModel);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, LoadSample& load)
+{
+    archive(load.nanoseconds, load.server, load.waiting, load.seated, load.kvTokens);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, GapHistogram::Bucket& bucket)
+{
+    archive(bucket.count, bucket.sum);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, RunTotals& totals)
+{
+    std::vector<std::pair<std::string, std::vector<std::string>>> settings(totals.settings.begin(),
+                                                                           totals.settings.end());
+    archive(totals.clients, totals.servers, totals.loads, settings, totals.warnings);
+    totals.settings.insert(settings.begin(), settings.end());
+    totals.gaps.Transfer(archive);
+}
 
 namespace
 {
 
 /// "LLMPART" and the format's version.
-constexpr uint64_t MAGIC = 0x01'54'52'41'50'4d'4c'4c;
+constexpr uint64_t MAGIC = 0x4c'4c'4d'50'41'52'54'02;
 
 enum class Record : uint8_t
 {
@@ -30,129 +84,17 @@ GetPartPath(const std::filesystem::path& directory, uint32_t part)
     return directory / (".llm-part-" + std::to_string(part));
 }
 
-/// Moves values to or from bytes, so that one list of fields serves both ways. Writing changes
-/// no value.
-template <typename MoveBytes>
-class Archive
-{
-  public:
-    explicit Archive(MoveBytes move)
-        : m_move(move)
-    {
-    }
-
-    template <typename... T>
-    void operator()(T&... values)
-    {
-        (Move(values), ...);
-    }
-
-  private:
-    template <typename T>
-    void Move(T& value)
-    {
-        static_assert(std::is_trivially_copyable_v<T>);
-        m_move(reinterpret_cast<char*>(&value), sizeof(value));
-    }
-
-    void Move(Time& time)
-    {
-        int64_t steps = time.GetTimeStep();
-        Move(steps);
-        time = Time(steps);
-    }
-
-    template <typename T>
-    void Move(std::optional<T>& value)
-    {
-        bool isSet = value.has_value();
-        Move(isSet);
-        if (isSet)
-        {
-            Move(value ? *value : value.emplace());
-        }
-    }
-
-    template <typename List>
-    void MoveList(List& list)
-    {
-        size_t size = list.size();
-        Move(size);
-        list.resize(size);
-        for (auto& item : list)
-        {
-            Move(item);
-        }
-    }
-
-    void Move(std::string& text)
-    {
-        MoveList(text);
-    }
-
-    template <typename T>
-    void Move(std::vector<T>& list)
-    {
-        MoveList(list);
-    }
-
-    template <typename A, typename B>
-    void Move(std::pair<A, B>& pair)
-    {
-        (*this)(pair.first, pair.second);
-    }
-
-    void Move(LlmRequestClass& c)
-    {
-        (*this)(c.name, c.slo.ttft, c.slo.tpot, c.slo.e2el);
-    }
-
-    void Move(LlmServerOutcome& o)
-    {
-        (*this)(o.status, o.reason, o.server, o.arrived, o.scheduled, o.firstToken, o.finished);
-        (*this)(o.cachedTokens, o.preemptions, o.prefillServer);
-        (*this)(o.kvTransferStarted, o.kvTransferFinished);
-    }
-
-    void Move(EndedAttempt& attempt)
-    {
-        LlmRequest& r = attempt.request;
-        auto requestClass = r.requestClass ? std::optional(*r.requestClass) : std::nullopt;
-        (*this)(r.promptTokens, r.outputTokens, r.maxTokens, r.priority, r.client, r.uid);
-        (*this)(r.sendTime, r.index, r.id, requestClass, r.conversation, r.turn, r.attempt);
-        r.requestClass = requestClass ? std::make_shared<LlmRequestClass>(*requestClass) : nullptr;
-
-        LlmClientOutcome& o = attempt.outcome;
-        (*this)(o.status, o.reason, o.receivedTokens, o.firstToken, o.finished);
-        (*this)(o.stalls, o.stallTime, o.lateness, o.server, attempt.end);
-    }
-
-    void Move(ServerTotals& server)
-    {
-        LlmEngine::Stats& s = server.stats;
-        (*this)(s.steps, s.slotSteps, s.usefulSlotSteps, s.extrapolatedSteps, s.preemptions);
-        (*this)(server.seats, server.kvCapacity, server.policy, server.costModel);
-    }
-
-    void Move(RunTotals& totals)
-    {
-        std::vector<std::pair<std::string, std::vector<std::string>>> settings(
-            totals.settings.begin(),
-            totals.settings.end());
-        (*this)(totals.clients, totals.servers, totals.loads, settings, totals.warnings);
-        totals.settings.insert(settings.begin(), settings.end());
-        totals.gaps.Transfer(*this);
-    }
-
-    MoveBytes m_move;
-};
-
+/// A record is its length and then its encoding.
 template <typename... T>
 void
-Store(OutputFile& file, T... values)
+Store(OutputFile& file, const T&... values)
 {
-    Archive archive([&](const char* bytes, size_t size) { file.Write({bytes, size}); });
-    archive(values...);
+    ArchiveWriter measurer(nullptr);
+    measurer(values...);
+    Bytes bytes;
+    ArchiveWriter writer(&bytes);
+    writer(uint64_t{measurer.GetSize()}, values...);
+    file.Write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 template <typename OnClient, typename OnServer>
@@ -160,37 +102,47 @@ RunTotals
 ReadPart(const std::filesystem::path& path, OnClient onClient, OnServer onServer)
 {
     std::ifstream file(path, std::ios::binary);
-    Archive load([&](char* bytes, size_t size) {
-        if (!file.read(bytes, static_cast<std::streamsize>(size)))
+    Bytes bytes;
+    const auto read = [&](uint64_t size) {
+        bytes.resize(size);
+        if (!file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size)))
         {
             throw LlmError("cannot read " + path.string() +
                            ": has every process called FinishPart, with the same folder?");
         }
-    });
-    uint64_t magic = 0;
-    load(magic);
-    if (magic != MAGIC)
+        return ByteCursor(bytes.data(), size);
+    };
+    if (auto start = read(16); start.template TakeInteger<uint64_t>() != sizeof(MAGIC) ||
+                               start.template TakeInteger<uint64_t>() != MAGIC)
     {
         throw LlmError(path.string() + " is not a part of this version of llm-serving");
     }
-    Record record{};
-    for (load(record); record != Record::TOTALS; load(record))
+    while (true)
     {
+        auto input = read(read(sizeof(uint64_t)).template TakeInteger<uint64_t>());
+        ArchiveReader load(input);
+        Record record{};
+        load(record);
         if (record == Record::CLIENT)
         {
             EndedAttempt attempt;
             load(attempt);
             onClient(attempt);
-            continue;
         }
-        uint64_t uid = 0;
-        LlmServerOutcome outcome;
-        load(uid, outcome);
-        onServer(uid, outcome);
+        else if (record == Record::SERVER)
+        {
+            uint64_t uid = 0;
+            LlmServerOutcome outcome;
+            load(uid, outcome);
+            onServer(uid, outcome);
+        }
+        else
+        {
+            RunTotals totals;
+            load(totals);
+            return totals;
+        }
     }
-    RunTotals totals;
-    load(totals);
-    return totals;
 }
 
 } // namespace
@@ -219,9 +171,9 @@ RunPartWriter::AddServerOutcome(uint64_t uid, const LlmServerOutcome& outcome)
 }
 
 void
-RunPartWriter::Commit(RunTotals totals)
+RunPartWriter::Commit(const RunTotals& totals)
 {
-    Store(m_file, Record::TOTALS, std::move(totals));
+    Store(m_file, Record::TOTALS, totals);
     m_file.Commit();
 }
 

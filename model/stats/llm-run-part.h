@@ -22,7 +22,7 @@ class RunPartWriter
 
     void AddClientOutcome(const LlmRequest& request, const LlmClientOutcome& outcome, Time now);
     void AddServerOutcome(uint64_t uid, const LlmServerOutcome& outcome);
-    void Commit(RunTotals totals);
+    void Commit(const RunTotals& totals);
 
   private:
     OutputFile m_file;

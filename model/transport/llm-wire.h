@@ -20,6 +20,9 @@ uint64_t GetWireSize(const Message& message);
 /// The message without its padding.
 Bytes Encode(const Message& message);
 
+/// Reads the encoding at the start of the bytes. Returns false if that is not whole and sound.
+bool Decode(const Bytes& bytes, Message& message);
+
 /// Finds messages in a stream of bytes. It keeps encodings, and only counts padding.
 class MessageReader
 {

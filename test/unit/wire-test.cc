@@ -51,7 +51,8 @@ MakeEnd()
                 7,
                 8,
                 Seconds(9),
-                Seconds(10)};
+                Seconds(10),
+                LlmReason::TOO_LONG};
     TokensMessage tokens;
     tokens.firstIndex = 11;
     tokens.count = 12;
@@ -123,6 +124,7 @@ TEST(Wire, CarriesAnOutcome)
     const auto fields = [](const LlmServerOutcome& o) {
         return std::make_tuple(o.status,
                                o.reason,
+                               o.reasonCode,
                                o.server,
                                o.arrived,
                                o.scheduled,

@@ -2,6 +2,7 @@
 
 #include "llm-tcp-connection.h"
 
+#include "../llm-message-header.h"
 #include "llm-tcp-closing.h"
 
 #include "ns3/packet.h"
@@ -75,13 +76,13 @@ TcpConnection::Send(Message message)
     {
         head.resize(size);
     }
-    const auto packet = Create<Packet>(head.data(), static_cast<uint32_t>(head.size()));
-    if (m_unsent.empty() && size == head.size() && size <= m_socket->GetTxAvailable())
+    const auto packet = LlmMessageHeader(std::move(head)).ToPacket();
+    if (m_unsent.empty() && size == packet->GetSize() && size <= m_socket->GetTxAvailable())
     {
         m_socket->Send(packet);
         return;
     }
-    m_unsent.push_back({packet, size - head.size()});
+    m_unsent.push_back({packet, size - packet->GetSize()});
     Flush();
 }
 

@@ -2,7 +2,54 @@
 
 #include "llm-udp-datagram.h"
 
+#include "../llm-message-header.h"
+
 #include <array>
+
+namespace ns3
+{
+
+/// A whole datagram, for Packet::Print.
+class LlmDatagramHeader : public llm::BytesHeader
+{
+  public:
+    using BytesHeader::BytesHeader;
+
+    static TypeId GetTypeId()
+    {
+        static TypeId tid = TypeId("ns3::LlmDatagramHeader")
+                                .SetParent<Header>()
+                                .SetGroupName("LlmServing")
+                                .AddConstructor<LlmDatagramHeader>();
+        return tid;
+    }
+
+    TypeId GetInstanceTypeId() const override
+    {
+        return GetTypeId();
+    }
+
+    void Print(std::ostream& out) const override
+    {
+        const auto datagram = llm::Datagram::Parse(*ToPacket()).value_or(llm::Datagram());
+        out << "number=" << datagram.number << " ack=" << datagram.acknowledgement.number
+            << (datagram.reset ? " reset" : "");
+        for (const auto& piece : datagram.pieces)
+        {
+            out << " ["
+                << std::array{"open", "", "ping", "close"}.at(static_cast<size_t>(piece.kind));
+            if (piece.kind == llm::Piece::Kind::DATA)
+            {
+                LlmMessageHeader(piece.content).Print(out);
+            }
+            out << ']';
+        }
+    }
+};
+
+NS_OBJECT_ENSURE_REGISTERED(LlmDatagramHeader);
+
+} // namespace ns3
 
 namespace ns3::llm
 {
@@ -39,7 +86,7 @@ Datagram::ToPacket() const
         bytes.insert(bytes.end(), piece.content.begin(), piece.content.end());
     }
     bytes.resize(bytes.size() + zeros);
-    return Create<Packet>(bytes.data(), static_cast<uint32_t>(bytes.size()));
+    return LlmDatagramHeader(std::move(bytes)).ToPacket();
 }
 
 std::optional<Datagram>
