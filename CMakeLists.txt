@@ -20,6 +20,12 @@ if(COMMAND build_lib)
                       ${ZLIB_LIBRARIES} ${Iconv_LIBRARIES}
     TEST_SOURCES ${llm_test_suites}
   )
+  # Targets lost their prefix in ns-3.43.
+  if(TARGET libllm-serving)
+    llm_hide_symbols(libllm-serving)
+  else()
+    llm_hide_symbols(llm-serving)
+  endif()
   return()
 endif()
 

@@ -20,6 +20,7 @@ file(CONFIGURE OUTPUT ${llm_module_header} CONTENT "${includes}")
 llm_stamp_versions(${ns3_VERSION})
 add_library(llm-serving SHARED ${llm_sources})
 add_library(ns3::llm-serving ALIAS llm-serving)
+llm_hide_symbols(llm-serving)
 set_target_properties(llm-serving PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(llm-serving PUBLIC cxx_std_${CMAKE_CXX_STANDARD})

@@ -13,6 +13,15 @@ function(llm_stamp_versions ns3_version)
     "LLM_SERVING_VERSION=\"${llm_version}\";LLM_NS3_VERSION=\"${ns3_version}\"")
 endfunction()
 
+# Keeps the symbols that cmake/hidden-symbols.map names out of a shared library's exports.
+function(llm_hide_symbols target)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    set(map ${CMAKE_CURRENT_SOURCE_DIR}/cmake/hidden-symbols.map)
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${map}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+  endif()
+endfunction()
+
 # Installed headers are a promise to users: add one only if scripts need it.
 set(llm_headers
     helper/llm-calibration-helper.h

@@ -5,6 +5,7 @@
 #include "../model/engine/cost/llm-calibration.h"
 #include "../model/io/llm-output-file.h"
 #include "experiment/calibration/llm-replay.h"
+#include "experiment/cli/llm-arguments.h"
 
 #include "ns3/llm-error.h"
 
@@ -44,7 +45,7 @@ constexpr double POOR_ERROR = 0.1;
 struct Options
 {
     std::map<std::string, std::string> own{{"--measured", ""}, {"--save", "calibration.json"}};
-    std::vector<std::string> forExperiment;
+    std::vector<llm::Argument> forExperiment;
     bool ownTrace{false};
     bool help{false};
     std::string command{"llm-calibrate"};
@@ -64,9 +65,8 @@ ReadOptions(const std::vector<std::string>& args)
                                                 "--ns3::LlmCostModel::Calibration"};
     Options options;
     options.help = args.size() < 2;
-    options.forExperiment = {args.at(0)};
     std::set<std::string> seen;
-    for (auto arg = args.begin() + 1; arg != args.end(); ++arg)
+    for (auto arg = args.begin() + (args.empty() ? 0 : 1); arg != args.end(); ++arg)
     {
         options.command += " " + *arg;
         const auto name = arg->substr(0, arg->find('='));
@@ -78,7 +78,7 @@ ReadOptions(const std::vector<std::string>& args)
         }
         if (options.own.count(name) == 0)
         {
-            options.forExperiment.push_back(*arg);
+            options.forExperiment.push_back(llm::ParseArgument(*arg));
         }
         else if (arg->size() <= name.size() + 1 || !seen.insert(name).second)
         {
@@ -199,10 +199,9 @@ Calibrate(LlmExperimentHelper& experiment, const Options& options)
     const auto before = replay.Run(1);
     // Neighbours share their queue, so testing on every other request would flatter the fit.
     const auto fitted = total / 2;
-    const llm::Calibration calibration{
-        llm::Calibration::Identify(before.summary.GetText("cost_model")),
-        FitScale(replay, measured, fitted),
-        options.command};
+    const llm::Calibration calibration{before.costModelKey,
+                                       FitScale(replay, measured, fitted),
+                                       options.command};
     const auto after = replay.Run(calibration.scale);
     llm::OutputFile file(destination);
     file.Write(calibration.ToJson());
@@ -215,7 +214,7 @@ Calibrate(LlmExperimentHelper& experiment, const Options& options)
     PrintErrors(GetMeans(measured.requests, fitted, total),
                 GetMeans(before.requests, fitted, total),
                 GetMeans(after.requests, fitted, total));
-    for (const auto& warning : after.summary.GetWarnings())
+    for (const auto& warning : after.warnings)
     {
         LlmWarn(warning);
     }

@@ -3,11 +3,7 @@
 #include "llm-experiment-helper.h"
 
 #include "experiment/cli/llm-help.h"
-#include "experiment/cli/llm-plan.h"
-#include "experiment/cli/llm-script.h"
-#include "experiment/run/llm-comparison.h"
-#include "experiment/run/llm-process-pool.h"
-#include "experiment/run/llm-sweep.h"
+#include "experiment/run/llm-experiments.h"
 
 #include "ns3/llm-error.h"
 
@@ -41,7 +37,7 @@ AddStandardFlags(llm::Script script)
     }
     for (const auto& flag : llm::GetStandardFlags())
     {
-        if (flag.steers && countOwn(flag.name) > 0)
+        if (flag.isExperimentOption && countOwn(flag.name) > 0)
         {
             throw LlmError("this program cannot add the flag --" + flag.name +
                            ", which the experiment needs");
@@ -49,6 +45,35 @@ AddStandardFlags(llm::Script script)
         script.flags.push_back(flag);
     }
     return script;
+}
+
+LlmExperimentHelper::Results
+RunExperiment(const llm::Script& script,
+              const std::string& program,
+              const std::vector<llm::Argument>& arguments,
+              bool silent)
+{
+    llm::Console console(silent);
+    const LlmWarningListener listener([&](auto& text, auto&) { console.Warn(text); });
+    const llm::Plan plan(script, program, arguments);
+    if (silent && plan.common.IsOn("printCommands"))
+    {
+        throw LlmError("printCommands is for the command line only");
+    }
+    try
+    {
+        const bool compares = plan.kind == llm::Plan::Kind::COMPARISON;
+        auto results = (compares ? llm::RunComparison : llm::RunSweep)(plan, console);
+        results.warnings = console.warnings;
+        return results;
+    }
+    catch (const llm::Interrupted& interrupted)
+    {
+        // All is tidy now. Ending by the signal tells a calling shell script to stop too.
+        console.out.flush();
+        std::raise(interrupted.signal);
+        throw LlmError("interrupted");
+    }
 }
 
 } // namespace
@@ -125,26 +150,13 @@ LlmExperimentHelper::Main(const std::vector<std::string>& args)
             throw LlmError("the arguments must begin with the program's name");
         }
         const auto script = AddStandardFlags(*m_script);
-        if (llm::AnswerHelpFlags(script, args))
+        if (!llm::AnswerHelpFlags(script, args))
         {
-            return EXIT_SUCCESS;
-        }
-        const llm::Plan plan(script, args);
-        if (plan.kind == llm::Plan::Kind::COMPARISON)
-        {
-            llm::RunComparison(plan);
-        }
-        else
-        {
-            llm::RunSweep(plan);
+            std::vector<Setting> settings(args.size() - 1);
+            std::transform(args.begin() + 1, args.end(), settings.begin(), llm::ParseArgument);
+            RunExperiment(script, args.front(), settings, false);
         }
         return EXIT_SUCCESS;
-    }
-    catch (const llm::Interrupted& interrupted)
-    {
-        // All is tidy now. Ending by the signal tells a calling shell script to stop too.
-        std::cout.flush();
-        std::raise(interrupted.signal);
     }
     catch (const std::exception& error)
     {
@@ -152,6 +164,19 @@ LlmExperimentHelper::Main(const std::vector<std::string>& args)
         std::cerr << "error: " << error.what() << '\n';
     }
     return EXIT_FAILURE;
+}
+
+LlmExperimentHelper::Results
+LlmExperimentHelper::Execute(const std::vector<Setting>& settings)
+{
+    try
+    {
+        return RunExperiment(AddStandardFlags(*m_script), "llm-sim", settings, true);
+    }
+    catch (const std::filesystem::filesystem_error& error)
+    {
+        throw LlmError(error.what());
+    }
 }
 
 } // namespace ns3

@@ -4,13 +4,16 @@
 #define LLM_EXPERIMENT_HELPER_H
 
 #include "ns3/data-rate.h"
+#include "ns3/llm-summary.h"
 #include "ns3/llm-workload.h"
 #include "ns3/nstime.h"
 #include "ns3/ptr.h"
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -27,8 +30,8 @@ struct Script;
  * @ingroup llm-serving
  * All that llm-sim does: flags, policy comparisons, sweeps, capacity search and result files.
  *
- * Each run is a process of its own, forked from Main. Create nodes and other simulation objects
- * only in the callbacks; what a callback writes to a variable is gone when its run ends.
+ * Each run is a process of its own, forked from the caller. Create nodes and other simulation
+ * objects only in the callbacks; what a callback writes to a variable is gone when its run ends.
  */
 class LlmExperimentHelper
 {
@@ -46,6 +49,46 @@ class LlmExperimentHelper
 
     /// A variable of the script that a flag sets.
     using Variable = std::variant<bool*, uint32_t*, double*, std::string*, Time*, DataRate*>;
+
+    /// A flag or attribute and its value, as on the command line but without the dashes.
+    struct Setting
+    {
+        std::string name;                 //!< Such as "rate", "sweep" or "ns3::LlmEngine::MaxQueue"
+        std::optional<std::string> value; //!< A switch needs none
+    };
+
+    /// The values of the swept settings, as given, by name.
+    using Point = std::map<std::string, std::string>;
+
+    /// A run that has ended.
+    struct RunSummary
+    {
+        Point point;        //!< In a search it has the "rate" too
+        std::string policy; //!< As named in the list of policies
+        uint64_t run{0};    //!< Its RngRun
+        std::string folder; //!< Where its files are
+        LlmSummary summary; //!< Its figures and settings
+    };
+
+    /// The answer of one capacity search. Rates are requests/s.
+    struct Capacity
+    {
+        Point point;                //!< Where it searched
+        std::string policy;         //!< As named in the list of policies
+        std::optional<double> rate; //!< Empty if no rate met the target, or if `unbounded`
+        std::optional<double> low;  //!< Its 95% confidence interval; needs two runs at each rate
+        std::optional<double> high; //!< Empty, too, if one run met the target at every rate
+        bool unbounded{false};      //!< The highest rate tried met the target
+        bool saturated{false};      //!< Longer runs would give less
+    };
+
+    /// What Execute returns.
+    struct Results
+    {
+        std::vector<RunSummary> runs;      //!< By point, policy, rate and run number
+        std::vector<Capacity> capacities;  //!< By point and policy; only from a search
+        std::vector<std::string> warnings; //!< Those that Main would print
+    };
 
     /// @param usage what the program does, for its help
     explicit LlmExperimentHelper(const std::string& usage = "");
@@ -105,6 +148,18 @@ class LlmExperimentHelper
      * @return as above
      */
     int Main(const std::vector<std::string>& args);
+
+    /**
+     * Does what Main does for these settings, be it a comparison, a sweep or a search, but prints
+     * nothing. The files go to the folder "out". It may be called again and again.
+     *
+     * Throws LlmError where Main fails; the runs of a sweep that succeeded are then on disk.
+     * SIGINT, SIGTERM or SIGHUP ends the runs and is raised again; if the program handles it, the
+     * call throws LlmError.
+     * @param settings such as {{"policy", "static,chunked"}, {"sweep", "rate:1,2"}}
+     * @return a summary of each run
+     */
+    Results Execute(const std::vector<Setting>& settings);
 
   private:
     std::unique_ptr<llm::Script> m_script; //!< What the script has chosen

@@ -4,44 +4,35 @@
 
 #include "ns3/llm-error.h"
 
+#include <boost/algorithm/string/predicate.hpp>
+#include <cctype>
 #include <map>
 
 namespace ns3::llm
 {
 
-namespace
-{
-
-/// The name that flags and attributes use for a type.
 std::string
 GetShortName(TypeId type)
 {
-    static const std::map<std::string, std::string> names{
-        {"ns3::LlmStaticScheduler", "static"},
-        {"ns3::LlmDynamicScheduler", "dynamic"},
-        {"ns3::LlmContinuousScheduler", "continuous"},
-        {"ns3::LlmChunkedScheduler", "chunked"},
-        {"ns3::LlmPrefillFirstScheduler", "prefill-first"},
-        {"ns3::LlmFcfsOrder", "fcfs"},
-        {"ns3::LlmPriorityOrder", "priority"},
-        {"ns3::LlmShortestOrder", "shortest"},
-        {"ns3::LlmFairOrder", "fair"},
-        {"ns3::LlmLinearCostModel", "linear"},
-        {"ns3::LlmGpuCostModel", "gpu"},
-        {"ns3::LlmRoundRobinRouting", "round-robin"},
-        {"ns3::LlmLeastLoadedRouting", "least-loaded"},
-        {"ns3::LlmPowerOfTwoRouting", "power-of-two"},
-        {"ns3::LlmPrefixRouting", "prefix"},
-        {"ns3::LlmTcpTransport", "tcp"},
-        {"ns3::LlmUdpTransport", "udp"},
-        {"ns3::LlmFlowTransport", "flow"},
-        {"ns3::LlmDirectTransport", "direct"},
-    };
-    const auto found = names.find(type.GetName());
-    return found == names.end() ? type.GetName() : found->second;
+    const std::string prefix = "ns3::Llm";
+    const auto name = type.GetName();
+    for (const std::string kind : {"Scheduler", "Order", "CostModel", "Routing", "Transport"})
+    {
+        if (name.size() > prefix.size() + kind.size() && boost::starts_with(name, prefix) &&
+            boost::ends_with(name, kind))
+        {
+            std::string words;
+            for (size_t i = prefix.size(); i < name.size() - kind.size(); ++i)
+            {
+                const auto letter = static_cast<unsigned char>(name[i]);
+                words += std::isupper(letter) != 0 && !words.empty() ? "-" : "";
+                words += static_cast<char>(std::tolower(letter));
+            }
+            return words;
+        }
+    }
+    return name;
 }
-
-} // namespace
 
 TypeId
 FindType(TypeId base, const std::string& name)

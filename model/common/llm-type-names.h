@@ -11,6 +11,10 @@
 namespace ns3::llm
 {
 
+/// "prefill-first" for ns3::LlmPrefillFirstScheduler, and likewise for orders, cost models,
+/// routings and transports. A type that is not named in this pattern keeps its TypeId name.
+std::string GetShortName(TypeId type);
+
 /// The concrete subclass of `base` that has this short name, such as "chunked", or TypeId name.
 /// Throws an LlmError that lists the choices.
 TypeId FindType(TypeId base, const std::string& name);

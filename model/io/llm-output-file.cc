@@ -18,6 +18,19 @@ namespace ns3::llm
 namespace
 {
 constexpr size_t BUFFER_BYTES = size_t{1} << 16;
+
+std::filesystem::path
+GetHiddenPath(const std::filesystem::path& path)
+{
+    return path.parent_path() / ("." + path.filename().string() + ".partial");
+}
+
+/// False if a live writer has the file. Some file systems have no locks; there it is true.
+bool
+Lock(int descriptor)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
 } // namespace
 
 OutputFile::OutputFile(std::filesystem::path path)
@@ -42,8 +55,7 @@ OutputFile::OutputFile(std::filesystem::path path)
     {
         Fail(errno);
     }
-    // The lock tells a live writer from the remains of a killed one. Some file systems have none.
-    if (flock(m_descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (!Lock(m_descriptor))
     {
         close(m_descriptor);
         throw LlmError("cannot write " + m_path.string() + ": another run is writing it");
@@ -65,10 +77,18 @@ OutputFile::~OutputFile()
     }
 }
 
-std::filesystem::path
-OutputFile::GetHiddenPath(const std::filesystem::path& path)
+void
+OutputFile::RemoveAbandoned(const std::filesystem::path& path)
 {
-    return path.parent_path() / ("." + path.filename().string() + ".partial");
+    const auto hidden = GetHiddenPath(path);
+    if (const int file = open(hidden.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW); file >= 0)
+    {
+        if (Lock(file))
+        {
+            unlink(hidden.c_str());
+        }
+        close(file);
+    }
 }
 
 void

@@ -22,8 +22,8 @@ class OutputFile
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
 
-    /// Where the file at `path` lies until it is committed.
-    static std::filesystem::path GetHiddenPath(const std::filesystem::path& path);
+    /// Removes what a killed writer of `path` has left. A live writer's file stays.
+    static void RemoveAbandoned(const std::filesystem::path& path);
 
     void Write(std::string_view text);
 

@@ -9,7 +9,7 @@ namespace ns3::llm
 
 namespace
 {
-// A page that is held keeps all later ones alive, so none is held for long.
+// Each page points to the next, so holding one keeps all later ones in memory. Flush often.
 constexpr size_t MAX_PAGES = 512;
 constexpr uint32_t MAX_REPLIES = 4096;
 } // namespace

@@ -14,9 +14,16 @@
 namespace ns3::llm
 {
 
-/// Collects the gaps between the chunks of replies, in time steps. Replies that decode together
-/// share their gaps, so it notes only where each enters and leaves a page of steps, and later
-/// visits each step once.
+/**
+ * Collects the gaps between the chunks of replies, in time steps, at less than the cost of visiting
+ * each token. Replies that decode together share a StepPage of step times. For each page it notes
+ * where a reply enters (+1) and leaves (-1). Flush then walks the page once: the running sum is the
+ * number of replies that saw each gap.
+ *
+ * Invariants:
+ * - Each gap of an added reply is either in m_histogram or noted in m_pages, never in both.
+ * - The changes of a page sum to 0.
+ */
 class GapCounter
 {
   public:

@@ -100,7 +100,7 @@ LoadSampler::AppendLatest()
 Time
 LoadSampler::GetDueTime() const
 {
-    // Just after the grid's instant, so that the order of the events in it does not matter.
+    // One tick late, so that the sample sees all events of that instant, in whatever order.
     return NanoSeconds(m_count * m_intervalNs) + TimeStep(1);
 }
 

@@ -47,12 +47,21 @@ struct EndedAttempt
 /// Takes an attempt with all that is known of it, and the time at which it ended at the client.
 using AttemptSink = std::function<void(const LlmRequest&, const LlmClientOutcome&, Time)>;
 
-/// A reply that is cut short does not bring the server's times to the client. This finds them in
-/// the server's own outcome, which may come before the client's, after it, or never.
+/**
+ * Joins the client's and the servers' outcomes of an attempt. A whole reply carries the server's
+ * times to the client, so it goes to the sink at once. One that is cut short does not, and waits
+ * here for the server's own outcome, which may come before the client's, after it, or never.
+ *
+ * Invariants:
+ * - Each client outcome reaches the sink exactly once, at Flush if not before.
+ * - A waiting attempt is in m_atServer while a server works on it, and otherwise in m_unclaimed.
+ * - A new attempt pushes the oldest out of m_unclaimed beyond MAX_UNCLAIMED, so requests that are
+ *   lost on the way cannot fill the memory.
+ */
 class OutcomeJoiner
 {
   public:
-    /// Attempts that no server holds, and that wait in case they are still on their way to one.
+    /// How many attempts that no server holds are kept, in case they are still on their way.
     static constexpr size_t MAX_UNCLAIMED = 16384;
 
     explicit OutcomeJoiner(AttemptSink sink);
@@ -76,7 +85,7 @@ class OutcomeJoiner
     struct Entry
     {
         uint32_t serversAtWork{0};
-        bool passedOn{false};
+        bool passedOn{false}; //!< The sink has it, and the entry only awaits the servers
         ServerReports reports;
         Waiting* list{nullptr}; //!< Where its client's outcome waits, if it does
         Waiting::iterator attempt;
@@ -86,7 +95,7 @@ class OutcomeJoiner
     void Release(uint64_t uid);
 
     AttemptSink m_sink;
-    /// A look-up in the standard map reads other entries too, which in a long queue are cold.
+    /// Boost's map has fewer cache misses than the standard one when many requests wait.
     boost::unordered_map<uint64_t,
                          Entry,
                          std::hash<uint64_t>,

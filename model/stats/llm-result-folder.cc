@@ -4,9 +4,11 @@
 
 #include "ns3/llm-error.h"
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <string_view>
+#include <unistd.h>
 #include <utility>
 
 namespace ns3::llm
@@ -40,17 +42,19 @@ constexpr std::array<Format, 7> FORMATS{{
 }};
 
 bool
-IsOurs(const fs::path& directory, const Format& format)
+IsOurs(const fs::path& file)
 {
-    std::error_code ignored;
-    if (!fs::is_regular_file(directory / format.name, ignored))
+    const auto format = std::find_if(FORMATS.begin(), FORMATS.end(), [&](const auto& known) {
+        return file.filename() == known.name;
+    });
+    if (std::error_code ignored; format == FORMATS.end() || !fs::is_regular_file(file, ignored))
     {
         return false;
     }
-    std::string start(format.start.size(), '\0');
-    std::ifstream(directory / format.name, std::ios::binary)
+    std::string start(format->start.size(), '\0');
+    std::ifstream(file, std::ios::binary)
         .read(start.data(), static_cast<std::streamsize>(start.size()));
-    return start == format.start;
+    return start == format->start;
 }
 
 /// The summary goes first, so that what remains never passes for a whole run.
@@ -60,7 +64,8 @@ RemoveRunFiles(const fs::path& directory)
     for (auto format = FORMATS.rbegin(); format != FORMATS.rend(); ++format)
     {
         std::error_code error;
-        if (IsOurs(directory, *format) && !fs::remove(directory / format->name, error) && error)
+        if (IsOurs(directory / format->name) && !fs::remove(directory / format->name, error) &&
+            error)
         {
             throw LlmError("cannot remove " + (directory / format->name).string() + ": " +
                            error.message());
@@ -68,30 +73,25 @@ RemoveRunFiles(const fs::path& directory)
     }
 }
 
+} // namespace
+
 void
-RemoveIfEmpty(const fs::path& directory)
+CheckReplaceable(const fs::path& file, bool recorded)
 {
-    std::error_code notEmpty;
-    if (fs::is_directory(fs::symlink_status(directory, notEmpty)))
+    if (std::error_code ignored; !recorded && fs::exists(file, ignored) && !IsOurs(file))
     {
-        fs::remove(directory, notEmpty);
+        throw LlmError("'" + file.string() +
+                       "' is not a result of llm-serving and would be replaced; move it, or "
+                       "choose another folder for the results");
     }
 }
-
-} // namespace
 
 ResultFolder::ResultFolder(fs::path directory)
     : m_directory(std::move(directory))
 {
     for (const auto& format : FORMATS)
     {
-        std::error_code ignored;
-        if (fs::exists(m_directory / format.name, ignored) && !IsOurs(m_directory, format))
-        {
-            throw LlmError((m_directory / format.name).string() +
-                           " is not a result of llm-serving and would be replaced; move it, or "
-                           "choose another folder");
-        }
+        CheckReplaceable(m_directory / format.name);
     }
     Open(File::REQUESTS).Flush();
 }
@@ -132,10 +132,9 @@ ResultFolder::RemoveResults(const fs::path& directory)
     RemoveRunFiles(directory);
     for (const auto& format : FORMATS)
     {
-        std::error_code ignored;
-        fs::remove(OutputFile::GetHiddenPath(directory / format.name), ignored);
+        OutputFile::RemoveAbandoned(directory / format.name);
     }
-    RemoveIfEmpty(directory);
+    rmdir(directory.c_str());
 }
 
 void
@@ -156,7 +155,7 @@ ResultFolder::RemoveReport(const fs::path& directory)
             fs::remove(directory / line, ignored);
         }
     }
-    RemoveIfEmpty(directory / "figures");
+    rmdir((directory / "figures").c_str());
     fs::remove(listPath, ignored);
 }
 

@@ -12,6 +12,10 @@
 namespace ns3::llm
 {
 
+/// Throws LlmError if the file exists and is not ours. A file is ours if it begins as the run's
+/// result of that name does, or if it is `recorded`: an experiment's record, or listed in one.
+void CheckReplaceable(const std::filesystem::path& file, bool recorded = false);
+
 /// The files of one run. They replace an earlier run's together, summary.json last, so a folder
 /// with a summary.json holds one whole run.
 class ResultFolder

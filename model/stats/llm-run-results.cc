@@ -3,7 +3,6 @@
 #include "llm-run-results.h"
 
 #include "../io/llm-csv-row.h"
-#include "llm-request-row.h"
 
 #include "ns3/llm-error.h"
 
@@ -20,6 +19,35 @@ double
 ToMs(const std::optional<Time>& limit)
 {
     return limit ? static_cast<double>(limit->GetNanoSeconds()) / 1e6 : NAN;
+}
+
+/// One attempt as a line of requests.csv.
+void
+WriteRequestRow(OutputFile& file,
+                const LlmRequest& request,
+                const LlmClientOutcome& outcome,
+                bool warmup,
+                std::optional<bool> sloMet)
+{
+    static const LlmServerOutcome neverArrived;
+    const LlmServerOutcome& server = outcome.server ? *outcome.server : neverArrived;
+
+    CsvRow row(file);
+    request.id.empty() ? row.Integer(request.index) : row.Text(request.id);
+    row.Integer(request.client).Integer(server.server).Integer(request.priority);
+    row.Word(ToString(outcome.status)).Text(outcome.reason);
+    row.Integer(request.promptTokens).Integer(request.outputTokens);
+    row.Integer(outcome.receivedTokens).Integer(server.cachedTokens).Integer(server.preemptions);
+    row.Seconds(request.sendTime).Seconds(server.arrived).Seconds(server.scheduled);
+    row.Seconds(server.firstToken).Seconds(server.finished);
+    row.Seconds(outcome.firstToken).Seconds(outcome.finished).Integer(request.index);
+    request.requestClass ? row.Text(request.requestClass->name) : row.Empty();
+    row.Integer(request.conversation).Integer(request.turn).Integer(request.attempt);
+    row.Integer(request.GetMaxTokens()).Integer(warmup ? 1 : 0);
+    sloMet ? row.Integer(*sloMet ? 1 : 0) : row.Empty();
+    row.Integer(outcome.stalls).Seconds(outcome.stallTime).Seconds(outcome.lateness);
+    row.Integer(server.prefillServer);
+    row.Seconds(server.kvTransferStarted).Seconds(server.kvTransferFinished).End();
 }
 
 void

@@ -7,9 +7,7 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <string_view>
 
 namespace ns3::llm
 {
@@ -101,7 +99,8 @@ RunTotals::AddServersTo(LlmSummary& summary) const
     {
         const double percent = std::ceil(1000 * Share(extrapolated, steps)) / 10;
         LlmWarn(FormatNumber(percent) + "% of the steps (" + std::to_string(extrapolated) + " of " +
-                std::to_string(steps) + ") lay outside the cost model's measured range");
+                    std::to_string(steps) + ") lay outside the cost model's measured range",
+                "extrapolated-steps");
     }
 
     const bool unlimited = servers.empty() || total([](auto& s) { return s.kvCapacity == 0; }) > 0;
@@ -111,25 +110,6 @@ RunTotals::AddServersTo(LlmSummary& summary) const
     summary.Set("kv_capacity",
                 unlimited ? LlmSummary::Value{} : total([](auto& s) { return s.kvCapacity; }));
     summary.Set("cost_model", JoinField(servers, &ServerTotals::costModel, "; "));
-}
-
-std::string
-GetPolicyName(TypeId scheduler)
-{
-    const std::string name = scheduler.GetName();
-    const std::string_view prefix = "ns3::Llm";
-    const auto suffix = name.rfind("Scheduler");
-    if (name.rfind(prefix, 0) != 0 || suffix == std::string::npos || suffix <= prefix.size())
-    {
-        return name.rfind("ns3::", 0) == 0 ? name.substr(5) : name;
-    }
-    std::string words;
-    for (const unsigned char c : name.substr(prefix.size(), suffix - prefix.size()))
-    {
-        words += std::isupper(c) != 0 && !words.empty() ? "-" : "";
-        words += static_cast<char>(std::tolower(c));
-    }
-    return words;
 }
 
 std::string

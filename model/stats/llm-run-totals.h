@@ -45,9 +45,6 @@ struct RunTotals
     std::vector<std::string> warnings;
 };
 
-/// "prefill-first" for ns3::LlmPrefillFirstScheduler; a user's type keeps its name.
-std::string GetPolicyName(TypeId scheduler);
-
 /// The different texts, in order of appearance.
 std::string JoinDistinct(const std::vector<std::string>& texts, const std::string& separator);
 

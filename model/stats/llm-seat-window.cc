@@ -22,7 +22,7 @@ constexpr const char* PREFILL = "prefill";
 constexpr const char* DECODE = "decode";
 constexpr const char* IDLE = "idle";
 
-/// A step has a row of its own, so one with few members is not almost free.
+/// A step costs a row of its own, however few members it has.
 constexpr uint64_t MIN_STEP_COST = 10;
 
 } // namespace
@@ -91,7 +91,7 @@ SeatWindow::StopListening()
 }
 
 bool
-SeatWindow::Admit(uint64_t cost)
+SeatWindow::TakeRoom(uint64_t cost)
 {
     const Time now = Simulator::Now();
     if (now < m_end && m_room == 0)
@@ -105,7 +105,7 @@ SeatWindow::Admit(uint64_t cost)
     }
     if (now >= m_end && m_listening)
     {
-        // A trace source cannot be left from inside its own call.
+        // A callback must not disconnect itself while its trace source is calling it.
         m_listening = false;
         m_switch = Simulator::ScheduleNow(&SeatWindow::StopListening, this);
     }
@@ -116,7 +116,7 @@ SeatWindow::Admit(uint64_t cost)
 void
 SeatWindow::OnStep(SeatWindow* window, Watch* watch, const LlmStep& step)
 {
-    if (!window->Admit(std::max<uint64_t>(step.members.size(), MIN_STEP_COST)))
+    if (!window->TakeRoom(std::max<uint64_t>(step.members.size(), MIN_STEP_COST)))
     {
         return;
     }
@@ -185,7 +185,7 @@ SeatWindow::OnQueue(SeatWindow* window, Watch* watch, uint32_t /* before */, uin
     {
         queue.back().waiting = waiting;
     }
-    else if (window->Admit(1))
+    else if (window->TakeRoom(1))
     {
         queue.push_back({now, watch->server, waiting});
     }
@@ -213,7 +213,7 @@ SeatWindow::AddOutcome(const LlmRequest& request, const LlmClientOutcome& outcom
         m_names[request.uid] = {request.id.empty() ? std::to_string(request.index) : request.id,
                                 request.attempt};
     }
-    // Tokens from servers that nobody watches would fill it without end.
+    // The steps of unwatched servers use no room, so their tokens need a limit of their own.
     if (m_chunks.size() > m_maxChunks)
     {
         m_end = std::min(m_end, Simulator::Now());

@@ -20,8 +20,16 @@
 namespace ns3::llm
 {
 
-/// Records every step, seat and token in one stretch of a run. Listening to steps slows an engine,
-/// so it listens only until the window is over or full.
+/**
+ * Records every step, seat and token in one stretch of a run, for the window-*.csv files. Steps and
+ * queue lengths come from the engines' trace sources, token times from the clients' outcomes.
+ *
+ * Invariants:
+ * - It is connected to the engines only until the window is over or full, because an engine that
+ *   reports each step is slower. It changes no result.
+ * - m_end only moves earlier, and m_room bounds the memory.
+ * - A request keeps its seat number for as long as it is in consecutive steps.
+ */
 class SeatWindow
 {
   public:
@@ -98,7 +106,7 @@ class SeatWindow
     void AddSeats(Watch& watch, const LlmStep& step);
 
     /// Takes room for what happens now; false if the window is over.
-    bool Admit(uint64_t cost);
+    bool TakeRoom(uint64_t cost);
 
     Time m_start;
     Time m_end;

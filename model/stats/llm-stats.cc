@@ -2,6 +2,8 @@
 
 #include "llm-stats.h"
 
+#include "../common/llm-type-names.h"
+
 #include "ns3/abort.h"
 #include "ns3/llm-error.h"
 #include "ns3/llm-scheduler.h"
@@ -27,10 +29,11 @@ GetTotals(LlmEngine& engine, const LlmEngine::Stats& before)
     stats.extrapolatedSteps -= before.extrapolatedSteps;
     stats.preemptions -= before.preemptions;
     const auto load = engine.GetLoad();
+    const auto policy = llm::GetShortName(engine.GetScheduler()->GetInstanceTypeId());
     return {stats,
             load.seats,
             load.kvCapacity,
-            llm::GetPolicyName(engine.GetScheduler()->GetInstanceTypeId()),
+            policy.substr(policy.rfind("ns3::", 0) == 0 ? 5 : 0),
             engine.GetCostModel()->Describe()};
 }
 
@@ -350,6 +353,7 @@ LlmStats::CollectSettings()
     {
         m_settings.AddObject(server.engine->GetScheduler());
         m_settings.AddObject(server.engine->GetCostModel());
+        m_settings.Add("cost_model_key", server.engine->GetCostModel()->GetKey());
     }
     m_settings.AddNetwork();
     m_settings.AddEnvironment();

@@ -23,7 +23,18 @@
 namespace ns3
 {
 
-/// Listens to the trace sources of clients and servers. LlmStatsHelper documents the methods.
+/**
+ * Listens to the trace sources of clients and servers. LlmStatsHelper documents the methods.
+ *
+ * Outcomes pass through an OutcomeJoiner to RunResults, which writes requests.csv and keeps the
+ * statistics. A GapCounter, a LoadSampler and a SeatWindow listen beside it. In a run that is
+ * split over processes, a RunPartWriter stores the outcomes, and MergeParts joins them later.
+ *
+ * Invariants:
+ * - Start reads the attributes, and makes either the joiner or the part writer.
+ * - The run ends once. Open requests are then reported as unfinished, so each attempt has one row.
+ * - The folder's earlier results are replaced only by Finish or MergeParts.
+ */
 class LlmStats : public Object
 {
   public:

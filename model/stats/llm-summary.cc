@@ -3,6 +3,7 @@
 #include "llm-summary.h"
 
 #include "../io/llm-csv-row.h"
+#include "../io/llm-json-writer.h"
 #include "../io/llm-text.h"
 
 #include "ns3/llm-error.h"
@@ -10,7 +11,6 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -26,12 +26,6 @@ namespace
 namespace json = boost::json;
 
 constexpr uint64_t FORMAT_VERSION = 1;
-
-std::string
-Quote(const std::string& text)
-{
-    return json::serialize(json::string_view(text));
-}
 
 std::string
 ToText(const LlmSummary::Value& value)
@@ -53,22 +47,12 @@ ToText(const LlmSummary::Value& value)
 }
 
 std::string
-ValueToJson(const LlmSummary::Value& value)
-{
-    if (std::holds_alternative<std::monostate>(value))
-    {
-        return "null";
-    }
-    return std::holds_alternative<std::string>(value) ? Quote(ToText(value)) : ToText(value);
-}
-
-std::string
 SettingToJson(const std::vector<std::string>& values)
 {
     std::string list;
     for (const auto& value : values)
     {
-        list += (list.empty() ? "" : ", ") + Quote(value);
+        list += (list.empty() ? "" : ", ") + json::serialize(json::string_view(value));
     }
     return values.size() == 1 ? list : "[" + list + "]";
 }
@@ -171,19 +155,20 @@ LlmSummary::FromJson(const std::string& text)
 std::string
 LlmSummary::ToJson() const
 {
-    std::string text = "{\n";
+    llm::JsonWriter document(1);
     for (const auto& [key, value] : m_values)
     {
-        text += "  " + Quote(key) + ": " + ValueToJson(value) + ",\n";
+        const auto text = ToText(value);
+        std::holds_alternative<std::string>(value)
+            ? document.Add(key, json::string_view(text))
+            : document.AddJson(key, text.empty() ? "null" : text);
     }
-    text += "  \"config\": {";
-    const char* separator = "\n";
+    llm::JsonWriter config(2);
     for (const auto& [name, values] : m_config)
     {
-        text += std::exchange(separator, ",\n") + ("    " + Quote(name)) + ": ";
-        text += SettingToJson(values);
+        config.AddJson(name, SettingToJson(values));
     }
-    return text + "\n  }\n}\n";
+    return document.AddJson("config", config.GetText()).GetText() + '\n';
 }
 
 LlmSummary::LlmSummary()

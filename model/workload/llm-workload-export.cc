@@ -2,14 +2,11 @@
 
 #include "llm-workload-export.h"
 
+#include "../io/llm-json-writer.h"
+
 #include "ns3/llm-error.h"
 
-#include <boost/json/serialize.hpp>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
-#include <unistd.h>
 
 namespace ns3::llm
 {
@@ -17,30 +14,57 @@ namespace ns3::llm
 namespace
 {
 
+// An export leaves out members that are empty or 0.
 template <typename Items, typename GetNumber>
-std::string
-ListMember(const char* key, const Items& items, GetNumber getNumber)
+void
+AddList(JsonWriter& line, const char* key, const Items& items, GetNumber getNumber)
 {
-    std::string text;
+    std::string list;
     for (const auto& item : items)
     {
-        text += (text.empty() ? "" : ",") + std::to_string(getNumber(item));
+        list += (list.empty() ? "[" : ",") + std::to_string(getNumber(item));
     }
-    return text.empty() ? text : std::string(",\"") + key + "\":[" + text + "]";
+    if (!list.empty())
+    {
+        line.AddJson(key, list + ']');
+    }
 }
 
-std::string
-TextMember(const char* key, const std::string& text)
+void
+AddText(JsonWriter& line, const char* key, const std::string& text)
 {
-    return text.empty() ? text
-                        : std::string(",\"") + key +
-                              "\":" + boost::json::serialize(boost::json::string_view(text));
+    if (!text.empty())
+    {
+        line.Add(key, boost::json::string_view(text));
+    }
 }
 
-std::string
-NumberMember(const char* key, int64_t number)
+void
+AddCount(JsonWriter& line, const char* key, int64_t count)
 {
-    return number == 0 ? "" : std::string(",\"") + key + "\":" + std::to_string(number);
+    if (count != 0)
+    {
+        line.AddJson(key, std::to_string(count));
+    }
+}
+
+/// OutputFile would replace a link or a device, and make a mistyped folder.
+std::filesystem::path
+CheckExportPath(const std::string& path)
+{
+    namespace fs = std::filesystem;
+    const std::string what = "ns3::LlmPacedWorkload::Export: ";
+    std::error_code ignored;
+    if (const auto status = fs::symlink_status(path, ignored);
+        fs::exists(status) && !fs::is_regular_file(status))
+    {
+        throw LlmError(what + path + " exists and is not a plain file");
+    }
+    if (!fs::is_directory(fs::absolute(path).parent_path(), ignored))
+    {
+        throw LlmError(what + "cannot write " + path + ": there is no such folder");
+    }
+    return path;
 }
 
 std::string
@@ -61,110 +85,63 @@ FormatSlo(const LlmSlo& slo)
 
 } // namespace
 
-WorkloadExport::WorkloadExport(std::string path,
+WorkloadExport::WorkloadExport(const std::string& path,
                                uint32_t clients,
                                const std::vector<ClosedLoop>& loops)
-    : m_path(std::move(path)),
-      m_partPath(m_path + ".part" + std::to_string(getpid()))
+    : m_file(CheckExportPath(path))
 {
-    std::error_code ignored;
-    if (const auto status = std::filesystem::symlink_status(m_path, ignored);
-        std::filesystem::exists(status) && !std::filesystem::is_regular_file(status))
-    {
-        throw LlmError("ns3::LlmPacedWorkload::Export: " + m_path +
-                       " exists and is not a plain file");
-    }
-    m_file.open(m_partPath, std::ios::binary | std::ios::in | std::ios::out | std::ios::trunc);
-    CheckWritten();
-    // Without a name, it leaves nothing behind however the run ends.
-    std::filesystem::remove(m_partPath, ignored);
-    m_file << R"({"format":")" << FORMAT << R"(","format_version":)" << VERSION
-           << NumberMember("clients", clients)
-           << ListMember("loop_users", loops, [](const auto& loop) { return loop.users; })
-           << ListMember("loop_first_client",
-                         loops,
-                         [](const auto& loop) { return loop.clients.first; })
-           << ListMember("loop_clients", loops, [](const auto& loop) { return loop.clients.count; })
-           << ListMember("loop_duration_ns",
-                         loops,
-                         [](const auto& loop) { return loop.durationNs; })
-           << "}\n";
+    JsonWriter line;
+    line.Add("format", FORMAT).Add("format_version", VERSION);
+    AddCount(line, "clients", clients);
+    AddList(line, "loop_users", loops, [](auto& loop) { return loop.users; });
+    AddList(line, "loop_first_client", loops, [](auto& loop) { return loop.clients.first; });
+    AddList(line, "loop_clients", loops, [](auto& loop) { return loop.clients.count; });
+    AddList(line, "loop_duration_ns", loops, [](auto& loop) { return loop.durationNs; });
+    m_file.Write(line.GetText() + '\n');
 }
 
 void
 WorkloadExport::Write(const Conversation& conversation, std::optional<uint32_t> loop)
 {
     const auto& request = conversation.first.request;
-    WriteTurn(conversation.first,
-              loop ? "\"loop\":" + std::to_string(*loop)
-                   : "\"arrival_ns\":" + std::to_string(request.sendTime.GetNanoSeconds()) +
-                         ",\"client\":" + std::to_string(request.client));
+    JsonWriter line;
+    loop ? line.Add("loop", *loop)
+         : line.Add("arrival_ns", request.sendTime.GetNanoSeconds()).Add("client", request.client);
+    WriteTurn(conversation.first, line);
     for (const auto& turn : conversation.later)
     {
-        WriteTurn(turn, "\"follows\":1");
+        WriteTurn(turn, JsonWriter().Add("follows", 1));
     }
-    CheckWritten();
 }
 
 void
-WorkloadExport::WriteTurn(const Turn& turn, const std::string& start)
+WorkloadExport::WriteTurn(const Turn& turn, JsonWriter& line)
 {
     const auto& request = turn.request;
-    m_file << '{' << start << NumberMember("prompt_tokens", request.promptTokens)
-           << NumberMember("output_tokens", request.outputTokens)
-           << NumberMember("max_tokens", request.maxTokens)
-           << NumberMember("priority", request.priority) << TextMember("id", request.id)
-           << NumberMember("think_ns", turn.think.GetNanoSeconds());
+    AddCount(line, "prompt_tokens", request.promptTokens);
+    AddCount(line, "output_tokens", request.outputTokens);
+    AddCount(line, "max_tokens", request.maxTokens);
+    AddCount(line, "priority", request.priority);
+    AddText(line, "id", request.id);
+    AddCount(line, "think_ns", turn.think.GetNanoSeconds());
     if (request.requestClass)
     {
-        m_file << TextMember("class", request.requestClass->name)
-               << TextMember("slo", FormatSlo(request.requestClass->slo));
+        AddText(line, "class", request.requestClass->name);
+        AddText(line, "slo", FormatSlo(request.requestClass->slo));
     }
     if (request.conversation)
     {
-        m_file << ",\"conversation\":" << *request.conversation
-               << NumberMember("turn", request.turn);
+        AddCount(line.Add("conversation", *request.conversation), "turn", request.turn);
     }
-    m_file << ListMember("segment_ids", request.segments, [](const auto& segment) {
-        return segment.id;
-    }) << ListMember("segment_tokens", request.segments, [](const auto& segment) {
-        return segment.tokens;
-    }) << "}\n";
+    AddList(line, "segment_ids", request.segments, [](auto& segment) { return segment.id; });
+    AddList(line, "segment_tokens", request.segments, [](auto& segment) { return segment.tokens; });
+    m_file.Write(line.GetText() + '\n');
 }
 
 void
 WorkloadExport::Commit()
 {
-    m_file.flush();
-    m_file.seekg(0);
-    CheckWritten();
-    std::ofstream part(m_partPath, std::ios::binary);
-    part << m_file.rdbuf();
-    const bool whole = m_file.peek() == EOF;
-    part.close();
-    if (!whole || !part || std::rename(m_partPath.c_str(), m_path.c_str()) != 0)
-    {
-        const int cause = errno;
-        std::error_code ignored;
-        std::filesystem::remove(m_partPath, ignored);
-        Refuse(cause);
-    }
-}
-
-void
-WorkloadExport::CheckWritten() const
-{
-    if (!m_file)
-    {
-        Refuse(errno);
-    }
-}
-
-void
-WorkloadExport::Refuse(int cause) const
-{
-    throw LlmError("ns3::LlmPacedWorkload::Export: cannot write " + m_path + ": " +
-                   std::strerror(cause));
+    m_file.Commit();
 }
 
 } // namespace ns3::llm

@@ -3,16 +3,18 @@
 #ifndef LLM_WORKLOAD_EXPORT_H
 #define LLM_WORKLOAD_EXPORT_H
 
+#include "../io/llm-output-file.h"
 #include "llm-conversation.h"
 
 #include <cstdint>
-#include <fstream>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace ns3::llm
 {
+
+class JsonWriter;
 
 /// Writes a workload as JSON Lines that keep all that a replay needs. The file appears whole at
 /// Commit, or not at all.
@@ -22,7 +24,7 @@ class WorkloadExport
     static constexpr const char* FORMAT = "llm-serving-workload";
     static constexpr uint32_t VERSION = 1;
 
-    WorkloadExport(std::string path, uint32_t clients, const std::vector<ClosedLoop>& loops);
+    WorkloadExport(const std::string& path, uint32_t clients, const std::vector<ClosedLoop>& loops);
 
     /// `loop` is the closed loop that takes the conversation, if one does.
     void Write(const Conversation& conversation, std::optional<uint32_t> loop);
@@ -30,14 +32,10 @@ class WorkloadExport
     void Commit();
 
   private:
-    /// `start` is the member that says when the request is sent.
-    void WriteTurn(const Turn& turn, const std::string& start);
-    void CheckWritten() const;
-    [[noreturn]] void Refuse(int cause) const;
+    /// `line` has the members that say when the request is sent.
+    void WriteTurn(const Turn& turn, JsonWriter& line);
 
-    std::string m_path;
-    std::string m_partPath;
-    std::fstream m_file;
+    OutputFile m_file;
 };
 
 } // namespace ns3::llm

@@ -46,6 +46,9 @@ def test_llm_sim_loads_the_fitted_scale(tmp_path: Path) -> None:
     result = run("llm-calibrate", tmp_path, write_csv(tmp_path), *SERVER)
     assert (result.returncode, result.stderr) == (0, "")
     assert saved_scale(tmp_path) == pytest.approx(1.3, rel=1e-3)
+    # Stored calibrations hold the key, so its wording is fixed.
+    saved = json.loads((tmp_path / "calibration.json").read_text())
+    assert saved["cost_model"] == "linear, 10 ms a step"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["calibration.json", "run.csv"]
 
     flags = ["--calibration=calibration.json", "--policy=chunked", "--network=none",

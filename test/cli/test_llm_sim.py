@@ -310,3 +310,16 @@ def test_a_script_with_its_own_topology_can_sweep_its_own_flag(tmp_path: Path) -
     near, far = table(tmp_path / "results/sweep.csv")
     # The handshake and the request each take a round trip.
     assert float(far["mean_ttft_ms"]) - float(near["mean_ttft_ms"]) == pytest.approx(4 * 50)
+
+
+def test_the_library_exports_nothing_of_boost_json() -> None:
+    symbols = subprocess.run(["nm", "-DC", "--defined-only", BUILD / "libllm-serving.so"],
+                             capture_output=True, text=True, check=True).stdout
+    assert "ns3::LlmSummary::ToJson" in symbols
+    assert "boost::json" not in symbols
+
+
+def test_a_failed_run_leaves_no_part_of_its_export(tmp_path: Path) -> None:
+    message = refuse(tmp_path, *QUICK, "--export=a.jsonl", "--jobs=4", "--costScale=1e-12")
+    assert "no duration" in message
+    assert list(tmp_path.iterdir()) == []

@@ -501,9 +501,7 @@ TEST_F(CostModel, RooflineAttributesAreNeverIgnored)
 TEST_F(CostModel, CalibrationScalesOnlyTheModelThatItWasFittedFor)
 {
     const auto plain = Gpu({});
-    const llm::Calibration calibration{llm::Calibration::Identify(plain->Describe()),
-                                       1.25,
-                                       "a \"b\""};
+    const llm::Calibration calibration{plain->GetKey(), 1.25, "a \"b\""};
     const auto path = Write("calibration.json", calibration.ToJson());
     const auto scaled = Gpu({{"Calibration", path}, {"Scale", "2"}});
     EXPECT_DOUBLE_EQ(Micros(scaled, Decodes(3, 100)), 2.5 * Micros(plain, Decodes(3, 100)));

@@ -22,6 +22,7 @@
 #include "ns3/simulator.h"
 #include "ns3/uinteger.h"
 
+#include <boost/json/src.hpp> // A copy of its own, beside that of the library
 #include <cmath>
 #include <csignal>
 #include <filesystem>
@@ -276,6 +277,74 @@ TEST_F(OwnScript, SweepsItsOwnFlagAndKeepsItsOwnFiles)
     ASSERT_EQ(Main({"--maxBatch=2", "--clients=2"}), 0) << m_errors;
     EXPECT_TRUE(Said("--maxBatch had no effect") && Said("--clients had no effect")) << m_errors;
     EXPECT_FALSE(fs::exists(m_out / "runs"));
+}
+
+TEST_F(OwnScript, GetsSummariesWithoutPrinting)
+{
+    m_experiment.SetStartCallback([](Stage) { std::cout << "noise" << std::endl; });
+    testing::internal::CaptureStdout();
+    testing::internal::CaptureStderr();
+    const auto compared = m_experiment.Execute(
+        {{"out", m_out.string()}, {"policy", "continuous,chunked"}, {"batchTimeout", "1s"}});
+    const auto swept = m_experiment.Execute(
+        {{"out", m_out.string()}, {"sweep", "outputTokens:5,20"}, {"runs", "2"}, {"RngRun", "7"}});
+    EXPECT_THROW(m_experiment.Execute({{"out", m_out.string()}, {"costScale", "0"}}), LlmError);
+    EXPECT_EQ(testing::internal::GetCapturedStderr() + testing::internal::GetCapturedStdout(), "");
+
+    ASSERT_EQ(compared.runs.size(), 2U);
+    EXPECT_EQ(compared.runs[1].policy, "chunked");
+    EXPECT_DOUBLE_EQ(compared.runs[1].summary.Get("mean_e2el_ms"), 10);
+    ASSERT_EQ(compared.warnings.size(), 1U);
+    EXPECT_EQ(compared.warnings[0].find("--batchTimeout had no effect"), 0U);
+    ASSERT_EQ(swept.runs.size(), 4U);
+    const auto& last = swept.runs.back();
+    EXPECT_EQ(last.point.at("outputTokens"), "20");
+    EXPECT_EQ(last.run, 8U);
+    EXPECT_EQ(last.summary.GetConfig().at("RngRun").at(0), "8");
+    EXPECT_DOUBLE_EQ(LlmSummary::Read(last.folder).Get("mean_e2el_ms"), 20);
+    EXPECT_EQ(boost::json::parse(last.summary.ToJson()).at("completed"), 3);
+}
+
+TEST_F(OwnScript, GetsTheCapacityOfASearch)
+{
+    // One seat serves 100 requests/s, and evenly spaced ones wait only above that rate.
+    const auto results = LlmExperimentHelper().Execute({{"out", m_out.string()},
+                                                        {"policy", "continuous"},
+                                                        {"network", "none"},
+                                                        {"stepTime", "1ms"},
+                                                        {"outputTokens", "10"},
+                                                        {"maxBatch", "1"},
+                                                        {"burstiness", "1e9"},
+                                                        {"numRequests", "200"},
+                                                        {"rate", "80"},
+                                                        {"slo", "ttft:1.1ms"},
+                                                        {"findCapacity", {}}});
+    ASSERT_EQ(results.capacities.size(), 1U);
+    EXPECT_NEAR(results.capacities[0].rate.value_or(0), 100, 2.5);
+    EXPECT_EQ(results.runs.front().point.at("rate"), "80");
+}
+
+TEST_F(OwnScript, NamesFlagsInWarningsAndMergesThemByCode)
+{
+    uint32_t size = 0;
+    m_experiment.AddFlag("size", "A figure.", &size);
+    m_experiment.SetStartCallback([&](Stage) {
+        LlmWarn("ns3::LlmEngine::MaxBatch=" + std::to_string(size) +
+                    ", ns3::LlmEngine::MaxQueue, "
+                    "ns3::LlmPacedWorkload::RateSchedule",
+                "mine");
+    });
+    for (const char* runs : {"made", "reused"})
+    {
+        ASSERT_EQ(Main({"--sweep=size:1,2", "--ns3::LlmEngine::MaxQueue=9"}), 0) << runs;
+        EXPECT_EQ(m_errors,
+                  "warning: size=1 continuous run=1 (and 1 more like it): --maxBatch=1, "
+                  "ns3::LlmEngine::MaxQueue, --rateSchedule\n")
+            << runs;
+    }
+    EXPECT_EQ(
+        LlmSummary::Read((m_out / "runs/size=2_continuous_run=1").string()).GetText("warnings"),
+        "--maxBatch=2, ns3::LlmEngine::MaxQueue, --rateSchedule");
 }
 
 TEST_F(OwnScript, LosesOnlyTheRunsThatCrash)

@@ -171,8 +171,8 @@ class BenchmarkLists
     size_t m_size;
 };
 
-/// The flags that send requests as the benchmark did; none if it sent all at once.
-std::vector<std::string>
+/// The settings that send requests as the benchmark did; none if it sent all at once.
+std::vector<LlmExperimentHelper::Setting>
 GetPacing(const JsonFile& file, const MeasuredRun& run)
 {
     if (!file.Has("request_rate"))
@@ -192,7 +192,7 @@ GetPacing(const JsonFile& file, const MeasuredRun& run)
         // By Little's law, this many would be open at that rate.
         if (rate == 0 || rate * latencies / static_cast<double>(run.requests.size()) >= limit)
         {
-            return {"--concurrency=" + std::to_string(limit)};
+            return {{"concurrency", std::to_string(limit)}};
         }
     }
     if (rate == 0)
@@ -204,7 +204,7 @@ GetPacing(const JsonFile& file, const MeasuredRun& run)
     // An infinite burstiness, which is read as null, spaces requests evenly.
     const double burstiness =
         file.FindNumber("burstiness").value_or(file.Has("burstiness") ? 1e6 : 1);
-    return {"--rate=" + FormatNumber(rate), "--burstiness=" + FormatNumber(burstiness)};
+    return {{"rate", FormatNumber(rate)}, {"burstiness", FormatNumber(burstiness)}};
 }
 
 MeasuredRun
@@ -237,7 +237,7 @@ ReadBenchmark(const std::string& path)
     }
     if (!timed)
     {
-        run.pacingFlags = GetPacing(file, run);
+        run.pacing = GetPacing(file, run);
     }
     return run;
 }

@@ -3,6 +3,8 @@
 #ifndef LLM_MEASURED_RUN_H
 #define LLM_MEASURED_RUN_H
 
+#include "ns3/llm-experiment-helper.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -30,8 +32,8 @@ struct MeasuredRun
     std::vector<TimedRequest> requests; ///< In order of sending
     size_t failed{0};                   ///< Requests that are left out
 
-    /// Flags that pace the requests, if the file does not say when they were sent.
-    std::vector<std::string> pacingFlags;
+    /// Settings that pace the requests, if the file does not say when they were sent.
+    std::vector<LlmExperimentHelper::Setting> pacing;
 };
 
 } // namespace ns3::llm

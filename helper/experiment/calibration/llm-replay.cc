@@ -4,14 +4,11 @@
 
 #include "../../../model/io/llm-csv-row.h"
 #include "../../../model/io/llm-output-file.h"
-#include "../../../model/io/llm-text.h"
 
 #include "ns3/llm-error.h"
-#include "ns3/llm-experiment-helper.h"
 
 #include <cstdlib>
 #include <iomanip>
-#include <iostream>
 #include <map>
 #include <sstream>
 #include <unistd.h>
@@ -20,48 +17,14 @@
 namespace ns3::llm
 {
 
-namespace
-{
-
 namespace fs = std::filesystem;
 
-/// Takes what is written to a stream, while it exists.
-class Capture
-{
-  public:
-    explicit Capture(std::ostream& stream)
-        : m_stream(stream),
-          m_original(stream.rdbuf(&m_text))
-    {
-    }
-
-    ~Capture()
-    {
-        m_stream.rdbuf(m_original);
-    }
-
-    Capture(const Capture&) = delete;
-    Capture& operator=(const Capture&) = delete;
-
-    std::string GetText() const
-    {
-        return m_text.str();
-    }
-
-  private:
-    std::stringbuf m_text;
-    std::ostream& m_stream;
-    std::streambuf* m_original;
-};
-
-} // namespace
-
 Replay::Replay(LlmExperimentHelper& experiment,
-               std::vector<std::string> args,
+               std::vector<LlmExperimentHelper::Setting> settings,
                const MeasuredRun& measured,
                bool ownTrace)
     : m_experiment(experiment),
-      m_args(std::move(args)),
+      m_settings(std::move(settings)),
       m_measured(measured),
       m_ownTrace(ownTrace)
 {
@@ -96,52 +59,34 @@ Replay::WriteTrace() const
     return path.string();
 }
 
-fs::path
-Replay::Simulate(double scale) const
-{
-    auto args = m_args;
-    args.push_back("--out=" + (m_folder / "out").string());
-    args.push_back("--costScale=" + FormatNumber(scale));
-    if (!m_ownTrace)
-    {
-        args.push_back("--trace=" + WriteTrace());
-        args.insert(args.end(), m_measured.pacingFlags.begin(), m_measured.pacingFlags.end());
-    }
-    const Capture table(std::cout);
-    const Capture messages(std::cerr);
-    if (m_experiment.Main(args) != EXIT_SUCCESS)
-    {
-        const std::string mark = "error: ";
-        const auto text = "\n" + messages.GetText();
-        const auto start = text.find("\n" + mark);
-        throw LlmError(std::string(
-            Trim(text.substr(start == std::string::npos ? 0 : start + 1 + mark.size()))));
-    }
-    std::vector<fs::path> folders;
-    for (const auto& entry : fs::directory_iterator(m_folder / "out"))
-    {
-        if (fs::exists(entry.path() / "summary.json"))
-        {
-            folders.push_back(entry.path());
-        }
-    }
-    if (folders.size() != 1)
-    {
-        throw LlmError("a calibration needs one run of one policy: that of the measured engine");
-    }
-    return folders.front();
-}
-
 Replay::Result
 Replay::Run(double scale) const
 {
-    const auto folder = Simulate(scale);
+    auto settings = m_settings;
+    settings.push_back({"out", (m_folder / "out").string()});
+    settings.push_back({"costScale", FormatNumber(scale)});
+    if (!m_ownTrace)
+    {
+        settings.push_back({"trace", WriteTrace()});
+        settings.insert(settings.end(), m_measured.pacing.begin(), m_measured.pacing.end());
+    }
+    const auto results = m_experiment.Execute(settings);
+    if (results.runs.size() != 1)
+    {
+        throw LlmError("a calibration needs one run of one policy: that of the measured engine");
+    }
+    const auto& run = results.runs.front();
+    const auto& keys = run.summary.GetConfig().at("cost_model_key");
+    if (keys.size() != 1)
+    {
+        throw LlmError("a calibration needs the same cost model on every server");
+    }
     std::map<std::string, TimedRequest> simulated;
-    for (const auto& request : MeasuredRun::Read((folder / "requests.csv").string()).requests)
+    for (const auto& request : MeasuredRun::Read(run.folder + "/requests.csv").requests)
     {
         simulated[request.id] = request;
     }
-    Result result{{}, LlmSummary::Read(folder.string())};
+    Result result{{}, keys.front(), results.warnings};
     for (const auto& measured : m_measured.requests)
     {
         const auto found =

@@ -5,16 +5,9 @@
 
 #include "llm-measured-run.h"
 
-#include "ns3/llm-summary.h"
-
 #include <filesystem>
 #include <string>
 #include <vector>
-
-namespace ns3
-{
-class LlmExperimentHelper;
-}
 
 namespace ns3::llm
 {
@@ -26,12 +19,13 @@ class Replay
     struct Result
     {
         std::vector<TimedRequest> requests; ///< One for each measured request, in their order
-        LlmSummary summary;
+        std::string costModelKey;
+        std::vector<std::string> warnings;
     };
 
-    /// `args` are the experiment's. If `ownTrace`, they name a trace with the measured run's ids.
+    /// If `ownTrace`, the settings name a trace with the measured run's ids.
     Replay(LlmExperimentHelper& experiment,
-           std::vector<std::string> args,
+           std::vector<LlmExperimentHelper::Setting> settings,
            const MeasuredRun& measured,
            bool ownTrace);
     ~Replay();
@@ -43,10 +37,9 @@ class Replay
 
   private:
     std::string WriteTrace() const;
-    std::filesystem::path Simulate(double scale) const;
 
     LlmExperimentHelper& m_experiment;
-    std::vector<std::string> m_args;
+    std::vector<LlmExperimentHelper::Setting> m_settings;
     const MeasuredRun& m_measured;
     bool m_ownTrace;
     std::filesystem::path m_folder;

@@ -19,19 +19,19 @@ namespace
 {
 
 /// Gathers settings from their several sources.
-class WishReader
+class ChoiceReader
 {
   public:
-    explicit WishReader(const Script& script)
+    explicit ChoiceReader(const Script& script)
         : m_script(script),
-          m_wishes{Settings(script.flags), {}}
+          m_choices{Settings(script.flags), {}}
     {
     }
 
     void ReadArgument(const Argument& argument);
     void ReadEnvironment(const std::string& variable);
     void ReadConfigStore();
-    Wishes Finish();
+    UserChoices Finish();
 
   private:
     void Add(const std::string& name,
@@ -44,7 +44,7 @@ class WishReader
     bool IsNoChange(const ConfigEntry& entry) const;
 
     const Script& m_script;
-    Wishes m_wishes;
+    UserChoices m_choices;
     bool m_loadsConfigStore{false};
     std::optional<std::string> m_configStoreFile;
 };
@@ -52,7 +52,7 @@ class WishReader
 const std::string CONFIG_STORE = "ns3::ConfigStore::";
 
 void
-WishReader::ReadArgument(const Argument& argument)
+ChoiceReader::ReadArgument(const Argument& argument)
 {
     if (argument.name == "sweep")
     {
@@ -65,7 +65,7 @@ WishReader::ReadArgument(const Argument& argument)
 }
 
 void
-WishReader::ReadEnvironment(const std::string& variable)
+ChoiceReader::ReadEnvironment(const std::string& variable)
 {
     const char* text = std::getenv(variable.c_str());
     for (const auto& item : Split(text != nullptr ? text : "", ';'))
@@ -84,7 +84,7 @@ WishReader::ReadEnvironment(const std::string& variable)
 }
 
 void
-WishReader::ReadConfigStore()
+ChoiceReader::ReadConfigStore()
 {
     if (m_loadsConfigStore != m_configStoreFile.has_value())
     {
@@ -95,13 +95,13 @@ WishReader::ReadConfigStore()
     {
         Add("config", m_configStoreFile, CONFIG_STORE + "Filename");
     }
-    const auto path = m_wishes.settings.GetText("config");
+    const auto path = m_choices.settings.GetText("config");
     if (path.empty())
     {
         return;
     }
     const auto entries = ReadConfigFile(path);
-    // A file that ConfigStore saved lists every default, so only its changes are wishes.
+    // A file that ConfigStore saved lists every default, so only its changes count as settings.
     const bool saved = std::any_of(entries.begin(), entries.end(), [](const auto& entry) {
         return entry.name == "ns3::RandomVariableStream::Antithetic";
     });
@@ -115,7 +115,7 @@ WishReader::ReadConfigStore()
 }
 
 bool
-WishReader::IsNoChange(const ConfigEntry& entry) const
+ChoiceReader::IsNoChange(const ConfigEntry& entry) const
 {
     const Settings builtIn(m_script.flags);
     if (FindAttribute(entry.name) || FindGlobal(entry.name) != nullptr)
@@ -136,10 +136,10 @@ WishReader::IsNoChange(const ConfigEntry& entry) const
     return true;
 }
 
-Wishes
-WishReader::Finish()
+UserChoices
+ChoiceReader::Finish()
 {
-    auto& settings = m_wishes.settings;
+    auto& settings = m_choices.settings;
     if (const auto* scheduler = settings.Find(attributes::SCHEDULER))
     {
         const auto& text = scheduler->parsed.text;
@@ -155,7 +155,7 @@ WishReader::Finish()
     }
 
     std::set<std::string> swept;
-    for (const auto& axis : m_wishes.axes)
+    for (const auto& axis : m_choices.axes)
     {
         const auto& key = axis.values.front().target.key;
         if (const auto* fixed = settings.FindGiven(key))
@@ -167,13 +167,13 @@ WishReader::Finish()
             throw LlmError(axis.name + " is swept twice");
         }
     }
-    return m_wishes;
+    return m_choices;
 }
 
 void
-WishReader::Add(const std::string& name,
-                const std::optional<std::string>& value,
-                const std::string& origin)
+ChoiceReader::Add(const std::string& name,
+                  const std::optional<std::string>& value,
+                  const std::string& origin)
 {
     if (name.rfind(CONFIG_STORE, 0) == 0)
     {
@@ -185,13 +185,13 @@ WishReader::Add(const std::string& name,
     {
         throw LlmError(origin + " needs a value, as in " + origin + "=VALUE");
     }
-    m_wishes.settings.Add(MakeSetting(target, value.value_or("true"), origin));
+    m_choices.settings.Add(MakeSetting(target, value.value_or("true"), origin));
 }
 
 void
-WishReader::AddConfigStoreAttribute(const std::string& name,
-                                    const std::string& value,
-                                    const std::string& origin)
+ChoiceReader::AddConfigStoreAttribute(const std::string& name,
+                                      const std::string& value,
+                                      const std::string& origin)
 {
     if (name == "Filename" && !m_configStoreFile)
     {
@@ -210,7 +210,7 @@ WishReader::AddConfigStoreAttribute(const std::string& name,
 }
 
 void
-WishReader::AddSweep(const std::string& text)
+ChoiceReader::AddSweep(const std::string& text)
 {
     size_t colon = text.find(':');
     while (colon != std::string::npos && text.compare(colon, 2, "::") == 0)
@@ -228,10 +228,10 @@ WishReader::AddSweep(const std::string& text)
     if (target.key == "policy")
     {
         Add("policy", list, origin);
-        m_wishes.sweepsPolicy = true;
+        m_choices.sweepsPolicy = true;
         return;
     }
-    if (target.key == "RngRun" || target.Steers())
+    if (target.key == "RngRun" || target.IsExperimentOption())
     {
         throw LlmError(origin + ": that cannot be swept" +
                        (target.key == "RngRun" ? "; --runs makes replications" : ""));
@@ -252,13 +252,13 @@ WishReader::AddSweep(const std::string& text)
             throw LlmError(origin + ": '" + value + "' repeats an earlier value");
         }
     }
-    m_wishes.axes.push_back(axis);
+    m_choices.axes.push_back(axis);
 }
 
 } // namespace
 
 Argument
-Argument::Parse(const std::string& text)
+ParseArgument(const std::string& text)
 {
     const auto start = text.find_first_not_of('-');
     if (start == 0 || start > 2)
@@ -273,10 +273,10 @@ Argument::Parse(const std::string& text)
     return {text.substr(start, equals - start), text.substr(equals + 1)};
 }
 
-Wishes
-ReadWishes(const Script& script, const std::vector<Argument>& arguments)
+UserChoices
+ReadChoices(const Script& script, const std::vector<Argument>& arguments)
 {
-    WishReader reader(script);
+    ChoiceReader reader(script);
     for (const auto& argument : arguments)
     {
         reader.ReadArgument(argument);

@@ -3,7 +3,7 @@
 #ifndef LLM_ARGUMENTS_H
 #define LLM_ARGUMENTS_H
 
-#include "llm-script.h"
+#include "llm-flags.h"
 #include "llm-settings.h"
 
 #include <optional>
@@ -14,14 +14,10 @@ namespace ns3::llm
 {
 
 /// One "--name" or "--name=value".
-struct Argument
-{
-    std::string name;
-    std::optional<std::string> value;
+using Argument = LlmExperimentHelper::Setting;
 
-    /// Throws LlmError if the text is no flag.
-    static Argument Parse(const std::string& text);
-};
+/// Throws LlmError if the text is no flag.
+Argument ParseArgument(const std::string& text);
 
 /// A swept setting.
 struct SweepAxis
@@ -31,7 +27,7 @@ struct SweepAxis
 };
 
 /// What the user has asked for.
-struct Wishes
+struct UserChoices
 {
     Settings settings; ///< With the script's defaults
     std::vector<SweepAxis> axes;
@@ -43,7 +39,7 @@ constexpr auto ATTRIBUTE_VARIABLE = "NS_ATTRIBUTE_DEFAULT";
 constexpr auto GLOBAL_VARIABLE = "NS_GLOBAL_VALUE";
 
 /// Reads the command line, the environment and any ConfigStore file. Throws LlmError.
-Wishes ReadWishes(const Script& script, const std::vector<Argument>& arguments);
+UserChoices ReadChoices(const Script& script, const std::vector<Argument>& arguments);
 
 } // namespace ns3::llm
 

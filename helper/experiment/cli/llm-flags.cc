@@ -262,7 +262,7 @@ GetStandardFlags()
                "tp",
                "tpLinkRate",
                "traceBlockSize"});
-    list.Mark(&Flag::steers,
+    list.Mark(&Flag::isExperimentOption,
               {"policy",
                "out",
                "sweep",

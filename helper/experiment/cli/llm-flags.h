@@ -6,6 +6,8 @@
 #include "ns3/attribute.h"
 #include "ns3/llm-experiment-helper.h"
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,8 +29,21 @@ struct Flag
     std::string defaultText;
     Ptr<const AttributeChecker> checker;
 
-    bool refusesZero{false}; ///< The attribute takes 0 for "not set"
-    bool steers{false};      ///< It says which runs are made, and is no setting of any one
+    bool refusesZero{false};        ///< The attribute takes 0 for "not set"
+    bool isExperimentOption{false}; ///< It says which runs are made, not how any one goes
+};
+
+/// What a program has told its LlmExperimentHelper.
+struct Script
+{
+    std::string usage;
+    std::vector<Flag> flags; ///< Its own come first, and hide standard ones of the same name
+    std::map<std::string, std::string> defaults;
+    std::function<Ptr<LlmWorkload>()> createWorkload;
+    LlmExperimentHelper::RunCallback buildScenario;
+    LlmExperimentHelper::RunCallback onStart;
+    LlmExperimentHelper::RunCallback onEnd;
+    bool stopsWhenAnswered{false};
 };
 
 /// Those of llm-sim, in the order of its help.

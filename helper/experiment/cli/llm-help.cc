@@ -135,7 +135,7 @@ AnswerHelpFlags(const Script& script, const std::vector<std::string>& args)
         {
             continue;
         }
-        const auto [name, value] = Argument::Parse(*arg);
+        const auto [name, value] = ParseArgument(*arg);
         if (name == "help" || name == "h" || name == "PrintHelp")
         {
             PrintHelp(script, args.front());

@@ -3,7 +3,7 @@
 #ifndef LLM_HELP_H
 #define LLM_HELP_H
 
-#include "llm-script.h"
+#include "llm-flags.h"
 
 #include <string>
 #include <vector>

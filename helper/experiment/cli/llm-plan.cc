@@ -4,7 +4,6 @@
 
 #include "../../../model/common/llm-type-names.h"
 #include "../../../model/io/llm-text.h"
-#include "llm-arguments.h"
 #include "llm-setting-rules.h"
 
 #include "ns3/llm-error.h"
@@ -62,10 +61,10 @@ ReadPolicies(const Settings& settings)
 }
 
 std::vector<Plan::Point>
-Combine(const Wishes& wishes, size_t runsAtEach)
+Combine(const UserChoices& choices, size_t runsAtEach)
 {
     size_t runs = runsAtEach;
-    for (const auto& axis : wishes.axes)
+    for (const auto& axis : choices.axes)
     {
         runs = std::min(runs * axis.values.size(), MAX_RUNS + 1);
     }
@@ -74,8 +73,8 @@ Combine(const Wishes& wishes, size_t runsAtEach)
         throw LlmError("--sweep, --policy and --runs make more than " + std::to_string(MAX_RUNS) +
                        " runs; split the experiment");
     }
-    std::vector<Plan::Point> points{{{}, wishes.settings}};
-    for (const auto& axis : wishes.axes)
+    std::vector<Plan::Point> points{{{}, choices.settings}};
+    for (const auto& axis : choices.axes)
     {
         std::vector<Plan::Point> combined;
         for (const auto& point : points)
@@ -124,7 +123,7 @@ AdjustDefaults(Settings& settings, Plan::Kind kind)
 }
 
 void
-CheckSteering(const Plan& plan)
+CheckExperimentOptions(const Plan& plan)
 {
     std::vector<std::string> parts;
     for (const std::string name : {"printCommands", "task", "merge"})
@@ -160,20 +159,30 @@ CheckSteering(const Plan& plan)
     }
 }
 
+/// The text as one word of a POSIX shell.
+std::string
+QuoteForShell(const std::string& text)
+{
+    const auto isPlain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("-_=+:,./%@").find(c) != std::string::npos;
+    };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), isPlain))
+    {
+        return text;
+    }
+    return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
+}
+
 } // namespace
 
-Plan::Plan(const Script& script, const std::vector<std::string>& args)
+Plan::Plan(const Script& script, std::string program, std::vector<Argument> arguments)
     : script(script),
-      args(args),
+      program(std::move(program)),
+      arguments(std::move(arguments)),
       common(script.flags)
 {
-    std::vector<Argument> arguments;
-    for (auto arg = args.begin() + 1; arg != args.end(); ++arg)
-    {
-        arguments.push_back(Argument::Parse(*arg));
-    }
-    const auto wishes = ReadWishes(script, arguments);
-    common = wishes.settings;
+    const auto choices = ReadChoices(script, this->arguments);
+    common = choices.settings;
     policies = ReadPolicies(common);
     firstRun = common.GetCount("RngRun");
     runs = common.GetCount("runs");
@@ -182,7 +191,7 @@ Plan::Plan(const Script& script, const std::vector<std::string>& args)
     {
         task = common.GetCount("task");
     }
-    for (const auto& axis : wishes.axes)
+    for (const auto& axis : choices.axes)
     {
         swept.push_back(axis.name);
     }
@@ -190,13 +199,13 @@ Plan::Plan(const Script& script, const std::vector<std::string>& args)
     {
         kind = Kind::CAPACITY;
     }
-    else if (!swept.empty() || wishes.sweepsPolicy || runs > 1)
+    else if (!swept.empty() || choices.sweepsPolicy || runs > 1)
     {
         kind = Kind::SWEEP;
     }
 
-    points = Combine(wishes, policies.size() * runs);
-    CheckSteering(*this);
+    points = Combine(choices, policies.size() * runs);
+    CheckExperimentOptions(*this);
     for (auto& point : points)
     {
         CheckSettings(point.settings, *this);
@@ -221,61 +230,17 @@ Plan::GetCommand() const
             command += variable + "=" + QuoteForShell(value) + " ";
         }
     }
-    const std::filesystem::path program = args.front();
-    command += QuoteForShell(program.has_parent_path() ? std::filesystem::absolute(program).string()
-                                                       : program.string());
-    for (auto arg = args.begin() + 1; arg != args.end(); ++arg)
+    const std::filesystem::path path = program;
+    command +=
+        QuoteForShell(path.has_parent_path() ? std::filesystem::absolute(path).string() : program);
+    for (const auto& [name, value] : arguments)
     {
-        const auto name = Argument::Parse(*arg).name;
         if (name != "printCommands" && name != "task" && name != "merge")
         {
-            command += " " + QuoteForShell(*arg);
+            command += " " + QuoteForShell("--" + name + (value ? "=" + *value : ""));
         }
     }
     return command;
-}
-
-ExperimentRecord
-StartRecord(const Plan& plan)
-{
-    ExperimentRecord record;
-    record.kind = plan.kind == Plan::Kind::COMPARISON ? "comparison" : "sweep";
-    if (plan.kind == Plan::Kind::CAPACITY)
-    {
-        record.kind = "capacity";
-        record.attainment = plan.common.GetNumber("attainment");
-    }
-    record.command = plan.GetCommand();
-    record.policies = plan.policies;
-    record.runs = plan.runs;
-    record.slo = plan.common.GetText(attributes::SLO);
-    for (size_t i = 0; i < plan.swept.size(); ++i)
-    {
-        ExperimentRecord::SweepAxis axis{plan.swept[i], plan.swept[i], {}};
-        std::set<std::string> seen;
-        for (const auto& point : plan.points)
-        {
-            if (seen.insert(point.values[i]).second)
-            {
-                axis.values.push_back(point.values[i]);
-            }
-        }
-        record.sweep.push_back(axis);
-    }
-    return record;
-}
-
-std::string
-QuoteForShell(const std::string& text)
-{
-    const auto isPlain = [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("-_=+:,./%@").find(c) != std::string::npos;
-    };
-    if (!text.empty() && std::all_of(text.begin(), text.end(), isPlain))
-    {
-        return text;
-    }
-    return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
 }
 
 } // namespace ns3::llm

@@ -3,9 +3,7 @@
 #ifndef LLM_PLAN_H
 #define LLM_PLAN_H
 
-#include "../store/llm-records.h"
-#include "llm-script.h"
-#include "llm-settings.h"
+#include "llm-arguments.h"
 
 #include <cstdint>
 #include <optional>
@@ -33,7 +31,7 @@ struct Plan
     };
 
     /// Throws LlmError on bad or contradictory settings.
-    Plan(const Script& script, const std::vector<std::string>& args);
+    Plan(const Script& script, std::string program, std::vector<Argument> arguments);
 
     /// The tasks are the runs of a sweep, or the searches.
     size_t GetTaskCount() const;
@@ -42,7 +40,8 @@ struct Plan
     std::string GetCommand() const;
 
     const Script& script;
-    std::vector<std::string> args;
+    std::string program;
+    std::vector<Argument> arguments;
     Settings common; ///< The settings that are not swept
     Kind kind{Kind::COMPARISON};
     std::vector<std::string> swept;
@@ -53,12 +52,6 @@ struct Plan
     uint32_t jobs{1};
     std::optional<size_t> task;
 };
-
-/// The record of an experiment that has no results yet.
-ExperimentRecord StartRecord(const Plan& plan);
-
-/// The text as one word of a POSIX shell.
-std::string QuoteForShell(const std::string& text);
 
 } // namespace ns3::llm
 

@@ -245,7 +245,7 @@ ListUsedSettings(const Settings& settings, const Script& script, const Scheduler
     std::vector<std::string> keys;
     for (const auto& [key, setting] : settings.GetAll())
     {
-        if (!setting.target.Steers() && WasUsed(setting, settings, script, schedulers))
+        if (!setting.target.IsExperimentOption() && WasUsed(setting, settings, script, schedulers))
         {
             keys.push_back(key);
         }

@@ -32,9 +32,9 @@ struct Target
     Ptr<const AttributeChecker> checker; ///< Any text passes for a path, until its objects exist
     const Flag* flag{nullptr};           ///< If it was named by one, or is an option
 
-    bool Steers() const
+    bool IsExperimentOption() const
     {
-        return flag != nullptr && flag->steers;
+        return flag != nullptr && flag->isExperimentOption;
     }
 };
 

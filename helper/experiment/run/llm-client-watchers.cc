@@ -13,7 +13,7 @@ namespace ns3::llm
 namespace
 {
 
-// Lets the last cancellation reach its server, as a rule.
+// Usually long enough for the last cancellation to reach its server.
 constexpr double LINGER_SECONDS = 1;
 
 void
@@ -41,7 +41,7 @@ ProgressReporter::OnOutcome(const LlmRequest&, const LlmClientOutcome& outcome)
     if (const auto now = std::chrono::steady_clock::now(); now >= m_due)
     {
         m_due = now + std::chrono::milliseconds(200);
-        ProcessPool::Tell(ProcessPool::News::PROGRESS,
+        ProcessPool::Send(ProcessPool::Message::PROGRESS,
                           std::to_string(m_ended) + m_total + " requests");
     }
 }

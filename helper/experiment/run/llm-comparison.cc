@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-comparison.h"
-
+#include "../../../model/io/llm-output-file.h"
 #include "../store/llm-fingerprint.h"
-#include "../store/llm-output-folder.h"
-#include "llm-notices.h"
-#include "llm-run-queue.h"
+#include "llm-experiments.h"
 
 #include "ns3/llm-error.h"
 
 #include <algorithm>
-#include <iostream>
 
 namespace ns3::llm
 {
@@ -21,16 +17,17 @@ namespace
 class Comparison
 {
   public:
-    explicit Comparison(const Plan& plan)
+    Comparison(const Plan& plan, Console& console)
         : m_plan(plan),
+          m_console(console),
           m_settings(plan.points.front().settings),
-          m_folder(m_settings.GetText("out"), false),
+          m_folder(m_settings.GetText("out"), false, console.err),
           m_runs(plan.policies.size()),
-          m_queue(plan, m_folder)
+          m_queue(plan, m_folder, console)
     {
     }
 
-    void Run()
+    LlmExperimentHelper::Results Run()
     {
         for (const auto& input : ListInputs(m_settings))
         {
@@ -44,13 +41,20 @@ class Comparison
             return std::to_string(m_ended) + " of " + std::to_string(m_runs.size()) + " done";
         });
         Print(Publish());
+        LlmExperimentHelper::Results results;
+        for (const auto& run : m_runs)
+        {
+            const auto folder = (m_folder.GetPath() / run.record.folder).string();
+            results.runs.push_back({{}, run.label, m_plan.firstRun, folder, run.summary.value()});
+        }
+        return results;
     }
 
   private:
     void Add(size_t index);
 
     /// Prints the description, and the warnings of the set-up before a long run.
-    void Introduce(const RunResult& run);
+    void PrintSetUp(const RunResult& run);
 
     /// @return how many runs of an earlier experiment were removed and not replaced
     size_t Publish();
@@ -58,11 +62,11 @@ class Comparison
     void Print(size_t removed) const;
 
     const Plan& m_plan;
+    Console& m_console;
     const Settings& m_settings;
     OutputFolder m_folder;
     std::vector<RunResult> m_runs;
     RunQueue m_queue;
-    std::set<std::string> m_printed;
     size_t m_started{0};
     size_t m_ended{0};
 };
@@ -87,14 +91,14 @@ Comparison::Add(size_t index)
         ++m_started;
         if (index == 0)
         {
-            Introduce(run);
+            PrintSetUp(run);
         }
     };
     const auto onEnd = [this, &run] {
         ++m_ended;
         if (!run.summary)
         {
-            // While no set-up has succeeded, the fault is seldom the policy's.
+            // If no policy got through its set-up, a shared setting is the likelier cause.
             const bool named = m_runs.size() > 1 && m_started > 0;
             throw LlmError((named ? run.label + ": " : "") + run.failure);
         }
@@ -103,17 +107,16 @@ Comparison::Add(size_t index)
 }
 
 void
-Comparison::Introduce(const RunResult& run)
+Comparison::PrintSetUp(const RunResult& run)
 {
     for (const auto& line : run.record.description)
     {
-        std::cout << line << '\n';
+        m_console.out << line << '\n';
     }
-    std::cout << std::endl;
+    m_console.out << std::endl;
     for (const auto& warning : run.record.warnings)
     {
-        std::cerr << "warning: " << warning << '\n';
-        m_printed.insert(warning);
+        m_console.Warn(warning);
     }
 }
 
@@ -150,19 +153,28 @@ Comparison::Print(size_t removed) const
         runs.push_back(&run);
         summaries.push_back(run.summary.value());
     }
-    LlmSummary::PrintTable(std::cout, summaries);
-    std::cout << '\n';
-    PrintWarnings(runs, false, m_printed);
-    WarnOfUnusedSettings(m_plan, runs);
-    PrintFolder(m_folder, removed);
+    LlmSummary::PrintTable(m_console.out, summaries);
+    m_console.out << '\n';
+    m_console.WarnOfRuns(runs, false);
+    m_console.WarnOfUnusedSettings(m_plan, runs);
+    m_console.PrintFolder(m_folder, removed);
 }
 
 } // namespace
 
-void
-RunComparison(const Plan& plan)
+LlmExperimentHelper::Results
+RunComparison(const Plan& plan, Console& console)
 {
-    Comparison(plan).Run();
+    try
+    {
+        return Comparison(plan, console).Run();
+    }
+    catch (...)
+    {
+        // The run that exports may have been killed.
+        OutputFile::RemoveAbandoned(plan.common.GetText(attributes::EXPORT));
+        throw;
+    }
 }
 
 } // namespace ns3::llm

@@ -29,8 +29,8 @@ namespace ns3::llm
 namespace
 {
 
-// News shares the child's standard error with all else, which keeps them in order.
-constexpr char NEWS_MARK = '\x1e';
+// Messages share the child's standard error with all else, which keeps them in order.
+constexpr char MESSAGE_MARK = '\x1e';
 constexpr char NEWLINE_MARK = '\x1f';
 constexpr int TICK_MS = 200;
 
@@ -149,7 +149,7 @@ WorkAndExit(const std::function<void()>& work)
         failure = "an exception of unknown type";
     }
     FlushOutput();
-    ProcessPool::Tell(ProcessPool::News::FAILURE, failure);
+    ProcessPool::Send(ProcessPool::Message::FAILURE, failure);
     _exit(EXIT_FAILURE);
 }
 
@@ -221,11 +221,11 @@ ProcessPool::Drain(const std::function<void()>& onTick)
 }
 
 void
-ProcessPool::Tell(News news, const std::string& text)
+ProcessPool::Send(Message kind, const std::string& text)
 {
     std::string line = text;
     std::replace(line.begin(), line.end(), '\n', NEWLINE_MARK);
-    std::cerr << std::string{NEWS_MARK, static_cast<char>(news)} + line + '\n';
+    std::cerr << std::string{MESSAGE_MARK, static_cast<char>(kind)} + line + '\n';
 }
 
 void
@@ -277,20 +277,21 @@ ProcessPool::Read(Child& child)
 void
 ProcessPool::HandleLine(Child& child, const std::string& line)
 {
-    if (const auto mark = line.find(NEWS_MARK); mark != std::string::npos && mark + 1 < line.size())
+    if (const auto mark = line.find(MESSAGE_MARK);
+        mark != std::string::npos && mark + 1 < line.size())
     {
         if (mark > 0)
         {
-            child.job.onNews(News::OUTPUT, line.substr(0, mark));
+            child.job.onMessage(Message::OUTPUT, line.substr(0, mark));
         }
-        const auto news = static_cast<News>(line[mark + 1]);
+        const auto kind = static_cast<Message>(line[mark + 1]);
         auto text = line.substr(mark + 2);
         std::replace(text.begin(), text.end(), NEWLINE_MARK, '\n');
-        if (news == News::FAILURE)
+        if (kind == Message::FAILURE)
         {
             child.failure = text;
         }
-        child.job.onNews(news, text);
+        child.job.onMessage(kind, text);
     }
     else if (IsNs3FatalError(line))
     {
@@ -298,7 +299,7 @@ ProcessPool::HandleLine(Child& child, const std::string& line)
     }
     else if (line != "NS_FATAL, terminating")
     {
-        child.job.onNews(News::OUTPUT, line);
+        child.job.onMessage(Message::OUTPUT, line);
     }
 }
 

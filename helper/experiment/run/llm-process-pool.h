@@ -20,13 +20,22 @@ struct Interrupted
     int signal{0};
 };
 
-/// Runs jobs in forked processes, so that each starts from the same state and a crash ends one
-/// job alone. No process outlives the pool.
+/**
+ * Runs jobs in forked processes, so that each starts from the same state and a crash ends one job
+ * alone. A child's standard error is a pipe to the parent. Send writes a marked line to it, so
+ * messages stay in order with the child's other output.
+ *
+ * Invariants:
+ * - At most `processes` children exist, and none outlives the pool.
+ * - The callbacks run in the parent, inside Drain. A job's onEnd comes after all its messages.
+ * - While the pool exists, SIGINT, SIGTERM and SIGHUP only make Drain throw Interrupted, so that
+ *   destructors can tidy up. Only one pool may exist at a time.
+ */
 class ProcessPool
 {
   public:
     /// What a job tells its parent.
-    enum class News : char
+    enum class Message : char
     {
         DESCRIPTION = 'd', ///< A line about the set-up
         WARNING = 'w',     ///< The code, a line break and the text of an LlmWarn
@@ -40,7 +49,7 @@ class ProcessPool
     struct Job
     {
         std::function<void()> work; ///< Runs in the child, and may throw
-        std::function<void(News news, const std::string& text)> onNews;
+        std::function<void(Message kind, const std::string& text)> onMessage;
         std::function<void(const std::optional<std::string>& failure)> onEnd;
     };
 
@@ -57,7 +66,7 @@ class ProcessPool
     void Drain(const std::function<void()>& onTick);
 
     /// For a job's work.
-    static void Tell(News news, const std::string& text);
+    static void Send(Message kind, const std::string& text);
 
   private:
     struct Child

@@ -2,6 +2,7 @@
 
 #include "llm-run-queue.h"
 
+#include "llm-console.h"
 #include "llm-simulation.h"
 
 #include "ns3/llm-error.h"
@@ -29,11 +30,12 @@ GetTerminalWidth()
 
 } // namespace
 
-RunQueue::RunQueue(const Plan& plan, OutputFolder& folder)
+RunQueue::RunQueue(const Plan& plan, OutputFolder& folder, Console& console)
     : m_plan(plan),
       m_folder(folder),
+      m_console(console),
       m_pool(plan.jobs),
-      m_onTerminal(isatty(STDERR_FILENO) == 1),
+      m_onTerminal(!console.silent && isatty(STDERR_FILENO) == 1),
       m_progressDue(std::chrono::steady_clock::now() + 500ms)
 {
 }
@@ -53,10 +55,11 @@ RunQueue::Add(RunResult& run,
     ProcessPool::Job job;
     job.work = [this, &run, getSettings] {
         std::filesystem::create_directory(run.stage);
+        std::cout.rdbuf(m_console.out.rdbuf()); // A silent console silences the script too.
         const auto settings = getSettings();
         const LlmWarningListener listener([&](std::string& text, const std::string& code) {
             text = settings.NameFlags(text);
-            ProcessPool::Tell(ProcessPool::News::WARNING, code + '\n' + text);
+            ProcessPool::Send(ProcessPool::Message::WARNING, code + '\n' + text);
         });
         try
         {
@@ -67,9 +70,9 @@ RunQueue::Add(RunResult& run,
             throw LlmError(settings.NameFlags(error.what()));
         }
     };
-    job.onNews = [this, &run, onStart](auto news, const auto& text) {
-        Note(run, news, text);
-        if (news == ProcessPool::News::STARTED && onStart)
+    job.onMessage = [this, &run, onStart](auto kind, const auto& text) {
+        HandleMessage(run, kind, text);
+        if (kind == ProcessPool::Message::STARTED && onStart)
         {
             HideProgress();
             onStart();
@@ -108,31 +111,35 @@ RunQueue::Drain(const std::function<std::string()>& getProgress)
 }
 
 void
-RunQueue::Note(RunResult& run, ProcessPool::News news, const std::string& text)
+RunQueue::HandleMessage(RunResult& run, ProcessPool::Message kind, const std::string& text)
 {
-    using News = ProcessPool::News;
-    switch (news)
+    using Message = ProcessPool::Message;
+    switch (kind)
     {
-    case News::DESCRIPTION:
+    case Message::DESCRIPTION:
         run.record.description.push_back(text);
         break;
-    case News::WARNING:
+    case Message::WARNING:
         run.record.warnings.push_back(text.substr(text.find('\n') + 1));
+        if (text.front() != '\n')
+        {
+            run.record.warningCodes[run.record.warnings.back()] = text.substr(0, text.find('\n'));
+        }
         break;
-    case News::USED:
+    case Message::USED:
         run.record.usedSettings.push_back(text);
         break;
-    case News::STARTED:
+    case Message::STARTED:
         m_running.push_back(&run);
         break;
-    case News::PROGRESS:
+    case Message::PROGRESS:
         run.progress = text;
         break;
-    case News::OUTPUT:
+    case Message::OUTPUT:
         HideProgress();
-        std::cerr << text + '\n';
+        m_console.err << text + '\n';
         break;
-    case News::FAILURE:
+    case Message::FAILURE:
         break;
     }
 }
@@ -145,7 +152,7 @@ RunQueue::ShowProgress(const std::string& start)
     {
         line += " | " + run->label + (run->progress.empty() ? "" : ": " + run->progress);
     }
-    std::cerr << '\r' + line.substr(0, GetTerminalWidth() - 1) + "\033[K";
+    m_console.err << '\r' + line.substr(0, GetTerminalWidth() - 1) + "\033[K";
     m_progressShown = true;
 }
 
@@ -154,7 +161,7 @@ RunQueue::HideProgress()
 {
     if (std::exchange(m_progressShown, false))
     {
-        std::cerr << "\r\033[K";
+        m_console.err << "\r\033[K";
     }
 }
 

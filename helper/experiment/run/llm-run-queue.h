@@ -14,12 +14,13 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 namespace ns3::llm
 {
+
+class Console;
 
 /// A run, before and after it is made.
 struct RunResult
@@ -36,7 +37,7 @@ struct RunResult
 class RunQueue
 {
   public:
-    RunQueue(const Plan& plan, OutputFolder& folder);
+    RunQueue(const Plan& plan, OutputFolder& folder, Console& console);
     ~RunQueue();
 
     RunQueue(const RunQueue&) = delete;
@@ -56,12 +57,13 @@ class RunQueue
     void Drain(const std::function<std::string()>& getProgress);
 
   private:
-    void Note(RunResult& run, ProcessPool::News news, const std::string& text);
+    void HandleMessage(RunResult& run, ProcessPool::Message kind, const std::string& text);
     void ShowProgress(const std::string& start);
     void HideProgress();
 
     const Plan& m_plan;
     OutputFolder& m_folder;
+    Console& m_console;
     ProcessPool m_pool;
     bool m_onTerminal;
     bool m_progressShown{false};

@@ -35,7 +35,7 @@ namespace ns3::llm
 namespace
 {
 
-using News = ProcessPool::News;
+using Message = ProcessPool::Message;
 
 template <typename T>
 ApplicationContainer
@@ -67,7 +67,7 @@ FindEngines()
     return engines;
 }
 
-/// Keeps a column from bearing the name of a policy that did not make it.
+/// Refuses a scenario that ignores the run's policy, as its results would be mislabelled.
 void
 CheckPolicy(const std::vector<Ptr<LlmEngine>>& engines, const std::string& policy)
 {
@@ -89,7 +89,7 @@ Describe(const Ptr<LlmWorkload>& workload, const std::vector<Ptr<LlmEngine>>& en
 {
     if (const auto text = workload->GetDescription(); !text.empty())
     {
-        ProcessPool::Tell(News::DESCRIPTION, "Workload:   " + text);
+        ProcessPool::Send(Message::DESCRIPTION, "Workload:   " + text);
     }
     std::set<std::string> told;
     for (const auto& engine : engines)
@@ -103,7 +103,7 @@ Describe(const Ptr<LlmWorkload>& workload, const std::vector<Ptr<LlmEngine>>& en
         {
             if (told.insert(line).second)
             {
-                ProcessPool::Tell(News::DESCRIPTION, line);
+                ProcessPool::Send(Message::DESCRIPTION, line);
             }
         }
     }
@@ -187,7 +187,7 @@ ReportUsedSettings(const Script& script, const Settings& settings)
     }
     for (const auto& key : ListUsedSettings(settings, script, schedulers))
     {
-        ProcessPool::Tell(News::USED, key);
+        ProcessPool::Send(Message::USED, key);
     }
 }
 
@@ -222,7 +222,7 @@ BuildAndRun(const Script& script,
     {
         answers.Watch(FindApplications<LlmClient>());
     }
-    ProcessPool::Tell(News::STARTED, "");
+    ProcessPool::Send(Message::STARTED, "");
     Simulator::Run();
 
     stats.Finish();
@@ -243,9 +243,9 @@ Simulate(const Script& script,
          const std::string& folder,
          bool reportsProgress)
 {
-    // The settings hold its values, which ns-3 would read less strictly.
+    // Its values are among the settings already, and ns-3 would parse them again, loosely.
     unsetenv(ATTRIBUTE_VARIABLE);
-    // A limit on file sizes then fails a write, which is reported.
+    // A write past the file size limit then fails with a message, instead of killing the run.
     std::signal(SIGXFSZ, SIG_IGN);
     settings.Apply();
     PreferOwnEventQueue(settings);

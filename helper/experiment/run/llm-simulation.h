@@ -3,7 +3,7 @@
 #ifndef LLM_SIMULATION_H
 #define LLM_SIMULATION_H
 
-#include "../cli/llm-script.h"
+#include "../cli/llm-flags.h"
 #include "../cli/llm-settings.h"
 
 #include <string>

@@ -108,7 +108,7 @@ BuildStandardScenario(const Settings& settings,
     {
         stats.AddConfig(name, settings.GetText(name));
     }
-    ProcessPool::Tell(ProcessPool::News::DESCRIPTION,
+    ProcessPool::Send(ProcessPool::Message::DESCRIPTION,
                       "Network:    " + Describe(settings, *network));
 }
 

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-sweep-printout.h"
-
 #include "../../../model/io/llm-csv-row.h"
-#include "llm-interval.h"
 #include "llm-sweep-tables.h"
 
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
-#include <iostream>
 #include <numeric>
+#include <set>
 #include <sstream>
 
 namespace ns3::llm
@@ -47,7 +44,7 @@ Round(double number, double size)
 
 /// Leaves out the columns that are empty below their title.
 void
-PrintColumns(const std::vector<Row>& rows)
+PrintColumns(std::ostream& out, const std::vector<Row>& rows)
 {
     std::vector<std::string> lines(rows.size());
     for (size_t column = 0; column < rows.front().size(); ++column)
@@ -66,30 +63,30 @@ PrintColumns(const std::vector<Row>& rows)
     }
     for (const auto& line : lines)
     {
-        std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+        out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
     }
-    std::cout << '\n';
+    out << '\n';
 }
 
 void
-PrintDescription(const RunList& runs)
+PrintDescription(std::ostream& out, const RunList& runs)
 {
     const auto& first = *runs.front();
-    std::cout << "Set-up of:  " << first.label << '\n';
+    out << "Set-up of:  " << first.label << '\n';
     std::set<std::string> costModels;
     for (const auto& line : first.record.description)
     {
-        std::cout << line << '\n';
+        out << line << '\n';
     }
     for (const auto* run : runs)
     {
         const auto model = run->summary->GetText("cost_model");
         if (costModels.insert(model).second && run != &first)
         {
-            std::cout << "Cost model: " << model << " (" << run->label << ")\n";
+            out << "Cost model: " << model << " (" << run->label << ")\n";
         }
     }
-    std::cout << '\n';
+    out << '\n';
 }
 
 double
@@ -123,7 +120,7 @@ Remark(const Series::Batch& batch)
 }
 
 void
-PrintMeans(const Plan& plan, const std::vector<Series>& allSeries)
+PrintMeans(std::ostream& out, const Plan& plan, const std::vector<Series>& allSeries)
 {
     std::vector<Row> rows{plan.swept};
     rows.front().emplace_back("Policy");
@@ -151,9 +148,9 @@ PrintMeans(const Plan& plan, const std::vector<Series>& allSeries)
     }
     if (plan.runs > 1)
     {
-        std::cout << "Means of " << plan.runs << " runs, with 95% confidence intervals:\n";
+        out << "Means of " << plan.runs << " runs, with 95% confidence intervals:\n";
     }
-    PrintColumns(rows);
+    PrintColumns(out, rows);
 }
 
 /// The capacity, its interval, the attainment there and a remark.
@@ -192,7 +189,7 @@ DescribeCapacity(const Series& series)
 }
 
 void
-PrintCapacities(const Plan& plan, const std::vector<Series>& allSeries)
+PrintCapacities(std::ostream& out, const Plan& plan, const std::vector<Series>& allSeries)
 {
     std::vector<Row> rows{plan.swept};
     rows.front().insert(rows.front().end(),
@@ -205,11 +202,11 @@ PrintCapacities(const Plan& plan, const std::vector<Series>& allSeries)
         row.insert(row.end(), cells.begin(), cells.end());
     }
     const auto slo = plan.common.GetText(attributes::SLO);
-    std::cout << "The highest rate at which " << 100 * plan.common.GetNumber("attainment")
-              << "% of requests meet " << (slo.empty() ? "the SLO" : slo)
-              << (plan.runs > 1 ? ", from " + std::to_string(plan.runs) + " runs at each rate:\n"
-                                : " (--runs=5 adds a confidence interval):\n");
-    PrintColumns(rows);
+    out << "The highest rate at which " << 100 * plan.common.GetNumber("attainment")
+        << "% of requests meet " << (slo.empty() ? "the SLO" : slo)
+        << (plan.runs > 1 ? ", from " + std::to_string(plan.runs) + " runs at each rate:\n"
+                          : " (--runs=5 adds a confidence interval):\n");
+    PrintColumns(out, rows);
 }
 
 /// A search overloads the server on purpose, so only the runs behind its answer deserve a warning.
@@ -245,16 +242,20 @@ AreReplicationsAlike(const std::vector<Series>& allSeries)
 } // namespace
 
 void
-PrintSweep(const Plan& plan, const std::vector<Series>& allSeries, const RunList& runs)
+PrintSweep(const Plan& plan,
+           const std::vector<Series>& allSeries,
+           const RunList& runs,
+           Console& console)
 {
     const auto decisive = ListDecisiveRuns(allSeries);
-    PrintDescription(decisive.empty() ? runs : decisive);
-    (plan.kind == Plan::Kind::CAPACITY ? PrintCapacities : PrintMeans)(plan, allSeries);
-    PrintWarnings(decisive, true, {});
+    PrintDescription(console.out, decisive.empty() ? runs : decisive);
+    (plan.kind == Plan::Kind::CAPACITY ? PrintCapacities
+                                       : PrintMeans)(console.out, plan, allSeries);
+    console.WarnOfRuns(decisive, true);
     if (AreReplicationsAlike(allSeries))
     {
-        std::cerr << "warning: nothing in these runs is random, so --runs repeats one result and "
-                     "the intervals say nothing; with a trace, --rate draws new arrivals\n";
+        console.Warn("nothing in these runs is random, so --runs repeats one result and "
+                     "the intervals say nothing; with a trace, --rate draws new arrivals");
     }
 }
 

@@ -4,16 +4,32 @@
 #define LLM_SWEEP_TABLES_H
 
 #include "../cli/llm-plan.h"
+#include "llm-capacity-search.h"
+#include "llm-console.h"
 #include "llm-interval.h"
-#include "llm-series.h"
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace ns3::llm
 {
+
+/// The runs of one policy at one point of a sweep.
+struct Series
+{
+    /// The replications, in order.
+    using Batch = std::vector<RunResult>;
+
+    const Plan::Point* point{nullptr};
+    std::string policy;
+    std::map<double, Batch> batches;      ///< By rate in a search; otherwise one, at 0
+    std::optional<CapacitySearch> search; ///< In a search
+    bool failed{false};                   ///< A run failed, which ends a search
+    size_t unfinishedRuns{0};             ///< Of the latest batch
+};
 
 /// The files that WriteTables makes.
 std::vector<std::string> GetTableNames(const Plan& plan);
@@ -23,6 +39,13 @@ std::vector<std::string> GetTableNames(const Plan& plan);
 std::vector<std::string> WriteTables(const Plan& plan,
                                      const std::vector<Series>& allSeries,
                                      const std::filesystem::path& directory);
+
+/// Prints the set-up, the table and the warnings of a sweep or search.
+/// @param runs those that succeeded; at least one
+void PrintSweep(const Plan& plan,
+                const std::vector<Series>& allSeries,
+                const RunList& runs,
+                Console& console);
 
 /// The figure from each run that has one.
 std::vector<double> CollectFigures(const Series::Batch& batch, const std::string& key);

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-sweep.h"
-
 #include "../../../model/io/llm-csv-row.h"
 #include "../store/llm-fingerprint.h"
-#include "../store/llm-output-folder.h"
-#include "llm-notices.h"
-#include "llm-series.h"
-#include "llm-sweep-printout.h"
+#include "llm-experiments.h"
 #include "llm-sweep-tables.h"
 
 #include "ns3/llm-error.h"
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
+#include <set>
+#include <utility>
 
 namespace ns3::llm
 {
@@ -25,12 +21,23 @@ namespace
 constexpr double FIRST_RATE = 2;
 constexpr size_t MAX_FAILURES_SHOWN = 10;
 
+/**
+ * Makes the runs of a sweep or search. Each policy at each point is a Series. A sweep queues all
+ * runs at once; a search queues one batch of replications, and chooses its next rate when that
+ * batch has ended.
+ *
+ * Invariants:
+ * - A run is published as soon as it ends, so a later failure or interruption does not lose it.
+ * - A stored run is reused only if its fingerprint is that of the run that would be made.
+ * - Earlier results are removed only once a run of this experiment has succeeded, and never by a
+ *   task, since tasks run side by side.
+ */
 class Sweep
 {
   public:
-    explicit Sweep(const Plan& plan);
+    Sweep(const Plan& plan, Console& console);
 
-    void Run();
+    LlmExperimentHelper::Results Run();
 
   private:
     void CheckFolder() const;
@@ -47,10 +54,12 @@ class Sweep
     void TakeOverFolder();
 
     RunList ListRuns(bool succeeded) const;
-    void Conclude();
+    void WriteAndPrint();
     void ThrowFailures() const;
+    LlmExperimentHelper::Results CollectResults() const;
 
     const Plan& m_plan;
+    Console& m_console;
     const bool m_searching;
     const bool m_merging;
     Fingerprinter m_fingerprinter;
@@ -65,14 +74,17 @@ class Sweep
     size_t m_removed{0};
 };
 
-Sweep::Sweep(const Plan& plan)
+Sweep::Sweep(const Plan& plan, Console& console)
     : m_plan(plan),
+      m_console(console),
       m_searching(plan.kind == Plan::Kind::CAPACITY),
       m_merging(plan.common.IsOn("merge")),
-      m_fingerprinter(plan.args.front()),
+      m_fingerprinter(plan.program),
       m_record(StartRecord(plan)),
-      m_folder(plan.common.GetText("out"), plan.task || plan.common.IsOn("printCommands")),
-      m_queue(plan, m_folder)
+      m_folder(plan.common.GetText("out"),
+               plan.task || plan.common.IsOn("printCommands"),
+               console.err),
+      m_queue(plan, m_folder, console)
 {
     auto fixed = plan.common;
     fixed.Remove("policy");
@@ -90,7 +102,7 @@ Sweep::Sweep(const Plan& plan)
     }
 }
 
-void
+LlmExperimentHelper::Results
 Sweep::Run()
 {
     CheckFolder();
@@ -98,9 +110,9 @@ Sweep::Run()
     {
         for (size_t task = 0; task < m_plan.GetTaskCount(); ++task)
         {
-            std::cout << m_record.command << " --task=" << task << '\n';
+            m_console.out << m_record.command << " --task=" << task << '\n';
         }
-        return;
+        return {};
     }
     if (!m_plan.task)
     {
@@ -126,9 +138,54 @@ Sweep::Run()
     });
     if (!m_plan.task && !ListRuns(true).empty())
     {
-        Conclude();
+        WriteAndPrint();
     }
     ThrowFailures();
+    // Main has printed what it needs, and a sweep may have 100,000 summaries.
+    return m_console.silent ? CollectResults() : LlmExperimentHelper::Results();
+}
+
+LlmExperimentHelper::Results
+Sweep::CollectResults() const
+{
+    LlmExperimentHelper::Results results;
+    const auto firstRun =
+        m_plan.firstRun + (m_searching ? 0 : m_plan.task.value_or(0) % m_plan.runs);
+    for (const auto& series : m_series)
+    {
+        LlmExperimentHelper::Point point;
+        for (size_t i = 0; i < m_plan.swept.size(); ++i)
+        {
+            point[m_plan.swept[i]] = series.point->values[i];
+        }
+        if (series.search)
+        {
+            const auto found = series.search->GetResult();
+            const bool unbounded = found.status == CapacitySearch::Status::UNBOUNDED;
+            results.capacities.push_back({point,
+                                          series.policy,
+                                          found.capacity,
+                                          found.low,
+                                          found.high,
+                                          unbounded,
+                                          found.saturated});
+        }
+        for (const auto& [rate, batch] : series.batches)
+        {
+            if (m_searching)
+            {
+                point["rate"] = FormatNumber(rate);
+            }
+            for (size_t i = 0; i < batch.size(); ++i)
+            {
+                // Read anew, because the summaries in memory have given up their settings.
+                const auto folder = (m_folder.GetPath() / batch[i].record.folder).string();
+                results.runs.push_back(
+                    {point, series.policy, firstRun + i, folder, LlmSummary::Read(folder)});
+            }
+        }
+    }
+    return results;
 }
 
 void
@@ -332,7 +389,7 @@ Sweep::ListRuns(bool succeeded) const
 }
 
 void
-Sweep::Conclude()
+Sweep::WriteAndPrint()
 {
     TakeOverFolder();
     const auto runs = ListRuns(true);
@@ -359,16 +416,16 @@ Sweep::Conclude()
     m_record.Write(m_folder.GetPath());
     m_folder.Announce();
 
-    PrintSweep(m_plan, m_series, runs);
+    PrintSweep(m_plan, m_series, runs, m_console);
     if (m_record.failures.empty())
     {
-        WarnOfUnusedSettings(m_plan, runs);
+        m_console.WarnOfUnusedSettings(m_plan, runs);
     }
     if (m_reused > 0 && !m_merging)
     {
-        std::cout << m_reused << " of " << m_started << " runs were stored already.\n";
+        m_console.out << m_reused << " of " << m_started << " runs were stored already.\n";
     }
-    PrintFolder(m_folder, m_removed);
+    m_console.PrintFolder(m_folder, m_removed);
 }
 
 void
@@ -406,16 +463,16 @@ Sweep::ThrowFailures() const
 
 } // namespace
 
-void
-RunSweep(const Plan& plan)
+LlmExperimentHelper::Results
+RunSweep(const Plan& plan, Console& console)
 {
     try
     {
-        Sweep(plan).Run();
+        return Sweep(plan, console).Run();
     }
     catch (const Interrupted&)
     {
-        std::cerr << "Interrupted. The same command goes on from the runs that have ended.\n";
+        console.err << "Interrupted. The same command goes on from the runs that have ended.\n";
         throw;
     }
 }

@@ -119,7 +119,7 @@ Fingerprinter::Of(const Settings& settings)
     auto text = m_program + settings.GetText("RngSeed") + '\n';
     for (const auto& [key, setting] : settings.GetAll())
     {
-        if (key == "policy" || !setting.target.Steers())
+        if (key == "policy" || !setting.target.IsExperimentOption())
         {
             text += key + '=' + setting.parsed.text + '\0';
         }

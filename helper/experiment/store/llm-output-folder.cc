@@ -14,7 +14,6 @@
 #include <cstring>
 #include <fcntl.h>
 #include <fstream>
-#include <iostream>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -36,14 +35,6 @@ RefuseFolder(const fs::path& path, const std::string& cause)
     throw LlmError("cannot write results to '" + path.string() + "': " + cause);
 }
 
-[[noreturn]] void
-RefuseForeignFile(const fs::path& path)
-{
-    throw LlmError("'" + path.string() +
-                   "' is not a result of llm-serving and would be replaced; move it, or choose "
-                   "another --out");
-}
-
 std::vector<fs::path>
 ListEntries(const fs::path& directory)
 {
@@ -57,15 +48,9 @@ StaysInside(const fs::path& name)
     return name.is_relative() && std::find(name.begin(), name.end(), "..") == name.end();
 }
 
-void
-RemoveIfEmpty(const fs::path& directory)
-{
-    rmdir(directory.c_str());
-}
-
 } // namespace
 
-OutputFolder::OutputFolder(const fs::path& path, bool shared)
+OutputFolder::OutputFolder(const fs::path& path, bool shared, std::ostream& notices)
     : m_path(path)
 {
     std::error_code error;
@@ -85,12 +70,10 @@ OutputFolder::OutputFolder(const fs::path& path, bool shared)
             // Another task may be about to use them.
             m_madeFolders.clear();
         }
-        Lock(shared);
+        Lock(shared, notices);
         MakeStages();
-        if (!ExperimentRecord::Read(m_path) && fs::exists(m_path / ExperimentRecord::FILE_NAME))
-        {
-            RefuseForeignFile(m_path / ExperimentRecord::FILE_NAME);
-        }
+        CheckReplaceable(m_path / ExperimentRecord::FILE_NAME,
+                         ExperimentRecord::Read(m_path).has_value());
     }
     catch (...)
     {
@@ -123,11 +106,9 @@ OutputFolder::CheckRunFolder(const std::string& folder) const
         RefuseFolder(directory,
                      fs::is_directory(directory) ? std::strerror(errno) : "not a folder");
     }
-    if (fs::exists(directory / RunRecord::FILE_NAME) && !RunRecord::Read(directory))
-    {
-        RefuseForeignFile(directory / RunRecord::FILE_NAME);
-    }
-    if (folder != RUNS && !RunRecord::Read(directory))
+    const bool recorded = RunRecord::Read(directory).has_value();
+    CheckReplaceable(directory / RunRecord::FILE_NAME, recorded);
+    if (folder != RUNS && !recorded)
     {
         const ResultFolder refusesForeignFiles(directory);
     }
@@ -137,10 +118,7 @@ void
 OutputFolder::CheckTable(const std::string& name) const
 {
     const auto tables = ExperimentRecord::Read(m_path).value_or(ExperimentRecord()).tables;
-    if (fs::exists(m_path / name) && std::find(tables.begin(), tables.end(), name) == tables.end())
-    {
-        RefuseForeignFile(m_path / name);
-    }
+    CheckReplaceable(m_path / name, std::count(tables.begin(), tables.end(), name) > 0);
 }
 
 void
@@ -194,10 +172,7 @@ OutputFolder::Publish(const fs::path& stage, RunRecord record)
     std::vector<std::string> names{RunRecord::FILE_NAME};
     for (const auto& [name, size] : record.files)
     {
-        if (fs::exists(directory / name))
-        {
-            RefuseForeignFile(directory / name);
-        }
+        CheckReplaceable(directory / name);
         names.push_back(name);
     }
     std::stable_partition(names.begin(), names.end(), [](auto& n) { return n != "summary.json"; });
@@ -237,7 +212,7 @@ OutputFolder::RemoveRuns(const std::function<bool(const RunRecord&)>& isStale)
     }
     if (count > 0)
     {
-        RemoveIfEmpty(m_path / RUNS);
+        rmdir((m_path / RUNS).c_str());
     }
     return count;
 }
@@ -266,7 +241,7 @@ OutputFolder::Announce() const
 }
 
 void
-OutputFolder::Lock(bool shared)
+OutputFolder::Lock(bool shared, std::ostream& notices)
 {
     m_lock = open(m_path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (m_lock < 0)
@@ -278,7 +253,7 @@ OutputFolder::Lock(bool shared)
     bool locked = flock(m_lock, mode | LOCK_NB) == 0;
     if (!locked && errno == EWOULDBLOCK)
     {
-        std::cerr << "Waiting for another program that writes to " << m_path.string() << '\n';
+        notices << "Waiting for another program that writes to " << m_path.string() << '\n';
         locked = flock(m_lock, mode) == 0;
         fs::create_directories(m_path);
     }
@@ -321,7 +296,7 @@ OutputFolder::Release() noexcept
     }
     for (const auto& folder : m_madeFolders)
     {
-        RemoveIfEmpty(folder);
+        rmdir(folder.c_str());
     }
     if (m_lock >= 0)
     {
@@ -357,11 +332,11 @@ OutputFolder::RemoveRun(const RunRecord& record)
         if (StaysInside(name))
         {
             fs::remove(directory / name);
-            RemoveIfEmpty((directory / name).parent_path());
+            rmdir((directory / name).parent_path().c_str());
         }
     }
     fs::remove(directory / RunRecord::FILE_NAME);
-    RemoveIfEmpty(directory);
+    rmdir(directory.c_str());
 }
 
 std::string

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,17 @@
 namespace ns3::llm
 {
 
-/// The folder of an experiment. Runs are made in a hidden folder within it and moved into place
-/// whole. Only files that a record names are ever removed. Failures throw LlmError.
+/**
+ * The folder of an experiment. A run is made in a stage, which is a hidden folder within it, and
+ * published by moving its files into place. Failures throw LlmError.
+ *
+ * Invariants:
+ * - A run's folder with a summary.json holds one whole run: that file comes last and goes first.
+ * - Only our own files are removed or replaced (see CheckReplaceable).
+ * - One program holds the folder's lock, or else several tasks of one experiment share it. Only a
+ *   sole holder removes the stages that a killed program has left.
+ * - If nothing is published, the disk is left as it was found.
+ */
 class OutputFolder
 {
   public:
@@ -23,7 +33,8 @@ class OutputFolder
 
     /// Makes the folder, checks that it can be written, and waits for other users of it.
     /// @param shared whether other tasks of the same experiment may use it at once
-    OutputFolder(const std::filesystem::path& path, bool shared);
+    /// @param notices told if it has to wait
+    OutputFolder(const std::filesystem::path& path, bool shared, std::ostream& notices);
 
     /// Removes what was not published, and the folders that were made for nothing.
     ~OutputFolder();
@@ -61,7 +72,7 @@ class OutputFolder
     void Announce() const;
 
   private:
-    void Lock(bool shared);
+    void Lock(bool shared, std::ostream& notices);
     void MakeStages();
     void Release() noexcept;
     std::vector<RunRecord> ListRuns() const;

@@ -2,6 +2,7 @@
 
 #include "llm-records.h"
 
+#include "../../../model/io/llm-json-writer.h"
 #include "../../../model/io/llm-output-file.h"
 
 #include "ns3/llm-error.h"
@@ -11,6 +12,7 @@
 #include <boost/json/value_from.hpp>
 #include <boost/json/value_to.hpp>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 namespace ns3::llm
@@ -31,25 +33,19 @@ constexpr auto GENERATOR = "llm-serving";
 void
 WriteObject(const fs::path& path, const json::object& members)
 {
-    OutputFile file(path);
-    file.Write("{\n  \"format_version\": " + std::to_string(FORMAT_VERSION) +
-               ",\n  \"generator\": \"" + GENERATOR + '"');
+    JsonWriter record(1);
+    record.Add("format_version", FORMAT_VERSION).Add("generator", GENERATOR);
     for (const auto& [key, value] : members)
     {
         auto text = json::serialize(value);
         json::error_code invalid;
         json::parse(text, invalid);
-        if (invalid)
-        {
-            std::replace_if(
-                text.begin(),
-                text.end(),
-                [](unsigned char byte) { return byte > 127; },
-                '?');
-        }
-        file.Write(",\n  \"" + std::string(key) + "\": " + text);
+        const auto spoils = [&](unsigned char byte) { return invalid && byte > 127; };
+        std::replace_if(text.begin(), text.end(), spoils, '?');
+        record.AddJson(std::string(key), text);
     }
-    file.Write("\n}\n");
+    OutputFile file(path);
+    file.Write(record.GetText() + '\n');
     file.Commit();
 }
 
@@ -101,11 +97,12 @@ RunRecord::Read(const fs::path& directory)
         record.fingerprint = object.at("fingerprint").as_string().c_str();
         record.description = json::value_to<Texts>(object.at("description"));
         record.warnings = json::value_to<Texts>(object.at("warnings"));
-        record.usedSettings = json::value_to<Texts>(object.at("used_settings"));
-        for (const auto& [name, size] : object.at("files").as_object())
+        if (const auto* codes = object.if_contains("warning_codes"))
         {
-            record.files[std::string(name)] = size.to_number<uint64_t>();
+            record.warningCodes = json::value_to<std::map<std::string, std::string>>(*codes);
         }
+        record.usedSettings = json::value_to<Texts>(object.at("used_settings"));
+        record.files = json::value_to<std::map<std::string, uint64_t>>(object.at("files"));
     });
 }
 
@@ -118,8 +115,39 @@ RunRecord::Write(const fs::path& directory) const
                  {"fingerprint", fingerprint},
                  {"description", json::value_from(description)},
                  {"warnings", json::value_from(warnings)},
+                 {"warning_codes", json::value_from(warningCodes)},
                  {"used_settings", json::value_from(usedSettings)},
                  {"files", json::value_from(files)}});
+}
+
+ExperimentRecord
+StartRecord(const Plan& plan)
+{
+    ExperimentRecord record;
+    record.kind = plan.kind == Plan::Kind::COMPARISON ? "comparison" : "sweep";
+    if (plan.kind == Plan::Kind::CAPACITY)
+    {
+        record.kind = "capacity";
+        record.attainment = plan.common.GetNumber("attainment");
+    }
+    record.command = plan.GetCommand();
+    record.policies = plan.policies;
+    record.runs = plan.runs;
+    record.slo = plan.common.GetText(attributes::SLO);
+    for (size_t i = 0; i < plan.swept.size(); ++i)
+    {
+        ExperimentRecord::SweepAxis axis{plan.swept[i], plan.swept[i], {}};
+        std::set<std::string> seen;
+        for (const auto& point : plan.points)
+        {
+            if (seen.insert(point.values[i]).second)
+            {
+                axis.values.push_back(point.values[i]);
+            }
+        }
+        record.sweep.push_back(axis);
+    }
+    return record;
 }
 
 std::optional<ExperimentRecord>

@@ -3,6 +3,8 @@
 #ifndef LLM_RECORDS_H
 #define LLM_RECORDS_H
 
+#include "../cli/llm-plan.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -25,6 +27,7 @@ struct RunRecord
     std::string fingerprint; ///< Of the whole run; empty in a comparison
     std::vector<std::string> description;
     std::vector<std::string> warnings;
+    std::map<std::string, std::string> warningCodes; ///< By text, for those that have one
     std::vector<std::string> usedSettings;
     std::map<std::string, uint64_t> files; ///< With their sizes
 
@@ -64,6 +67,9 @@ struct ExperimentRecord
 
     void Write(const std::filesystem::path& directory) const;
 };
+
+/// The record of an experiment that has no results yet.
+ExperimentRecord StartRecord(const Plan& plan);
 
 } // namespace ns3::llm
 

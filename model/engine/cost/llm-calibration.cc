@@ -3,9 +3,8 @@
 #include "llm-calibration.h"
 
 #include "../../io/llm-json-file.h"
+#include "../../io/llm-json-writer.h"
 
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
 #include <iomanip>
 #include <sstream>
 
@@ -47,19 +46,11 @@ Calibration::Load(const std::string& path)
 std::string
 Calibration::ToJson() const
 {
-    std::ostringstream text;
-    text << "{\n  \"format_version\": " << FORMAT_VERSION
-         << ",\n  \"cost_model\": " << boost::json::serialize(boost::json::value(costModel.c_str()))
-         << ",\n  \"scale\": " << std::setprecision(9) << scale
-         << ",\n  \"command\": " << boost::json::serialize(boost::json::value(command.c_str()))
-         << "\n}\n";
-    return text.str();
-}
-
-std::string
-Calibration::Identify(const std::string& description)
-{
-    return description.substr(0, description.rfind(';'));
+    std::ostringstream digits;
+    digits << std::setprecision(9) << scale;
+    JsonWriter file(1);
+    file.Add("format_version", FORMAT_VERSION).Add("cost_model", costModel.c_str());
+    return file.AddJson("scale", digits.str()).Add("command", command.c_str()).GetText() + '\n';
 }
 
 } // namespace ns3::llm

@@ -17,10 +17,7 @@ struct Calibration
     /// The contents of the file.
     std::string ToJson() const;
 
-    /// The part of LlmCostModel::Describe's text that tells cost models apart.
-    static std::string Identify(const std::string& description);
-
-    std::string costModel; ///< What was scaled, as Identify gives it
+    std::string costModel; ///< What was scaled, as LlmCostModel::GetKey gives it
     double scale{1};
     std::string command; ///< How it was fitted; only a record
 };

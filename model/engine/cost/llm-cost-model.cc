@@ -60,7 +60,7 @@ LlmCostModel::DoInitialize()
     if (!m_calibration.empty())
     {
         const auto calibration = llm::Calibration::Load(m_calibration);
-        if (const auto own = llm::Calibration::Identify(Describe()); own != calibration.costModel)
+        if (const auto own = GetKey(); own != calibration.costModel)
         {
             throw LlmError(m_calibration + " calibrates '" + calibration.costModel +
                            "', but this run uses '" + own +
@@ -94,6 +94,14 @@ std::string
 LlmCostModel::Describe() const
 {
     return GetInstanceTypeId().GetName() + "; " + DescribeValidation("not validated");
+}
+
+std::string
+LlmCostModel::GetKey() const
+{
+    // Stored calibrations of subclasses that override Describe alone hold this text.
+    const auto description = Describe();
+    return description.substr(0, description.rfind(';'));
 }
 
 std::string

@@ -77,6 +77,14 @@ class LlmCostModel : public Object
     /// @return one line: which model this is and, after a semicolon, whether it has been validated
     virtual std::string Describe() const;
 
+    /**
+     * A calibration stores the key, and applies only to a model with the same one. So the key
+     * covers all that changes a step's cost, but for Scale and Calibration, and never changes
+     * between releases. The default is the text of Describe before its last semicolon.
+     * @return what tells this model and its parameters from others
+     */
+    virtual std::string GetKey() const;
+
   protected:
     void DoInitialize() override;
 

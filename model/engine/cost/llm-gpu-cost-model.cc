@@ -357,8 +357,9 @@ LlmGpuCostModel::GetLimits() const
 }
 
 std::string
-LlmGpuCostModel::Describe() const
+LlmGpuCostModel::GetKey() const
 {
+    // Calibration files hold this text: to reword it would orphan them.
     std::ostringstream text;
     text << m_source << " for " << m_deployment.Describe();
     if (m_deployment.ranks > 1)
@@ -376,9 +377,14 @@ LlmGpuCostModel::Describe() const
     {
         text << ", plus " << m_stepOverhead.value_or(0) * 1e3 << " ms a step";
     }
-    const bool altered = m_stepOverhead.value_or(0) > 0;
-    text << "; " << DescribeValidation(altered ? "not validated" : m_validation);
     return text.str();
+}
+
+std::string
+LlmGpuCostModel::Describe() const
+{
+    const bool altered = m_stepOverhead.value_or(0) > 0;
+    return GetKey() + "; " + DescribeValidation(altered ? "not validated" : m_validation);
 }
 
 } // namespace ns3

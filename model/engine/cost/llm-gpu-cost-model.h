@@ -30,6 +30,7 @@ class LlmGpuCostModel : public LlmCostModel
 
     Limits GetLimits() const override;
     std::string Describe() const override;
+    std::string GetKey() const override;
 
   protected:
     void DoInitialize() override;

@@ -81,8 +81,9 @@ LlmLinearCostModel::DoGetCost(const LlmStepWork& work) const
 }
 
 std::string
-LlmLinearCostModel::Describe() const
+LlmLinearCostModel::GetKey() const
 {
+    // Calibration files hold this text: to reword it would orphan them.
     std::ostringstream text;
     text << "linear";
     for (const auto& [seconds, unit] : {std::pair{m_stepTime, "a step"},
@@ -96,8 +97,13 @@ LlmLinearCostModel::Describe() const
             text << ", " << seconds.value_or(0) * 1e3 << " ms " << unit;
         }
     }
-    text << "; " << DescribeValidation("not validated");
     return text.str();
+}
+
+std::string
+LlmLinearCostModel::Describe() const
+{
+    return GetKey() + "; " + DescribeValidation("not validated");
 }
 
 } // namespace ns3

@@ -18,6 +18,7 @@ class LlmLinearCostModel : public LlmCostModel
     static TypeId GetTypeId();
 
     std::string Describe() const override;
+    std::string GetKey() const override;
 
   protected:
     void DoInitialize() override;
