@@ -5,7 +5,11 @@
 #include "llm-process-pool.h"
 
 #include "ns3/llm-client-helper.h"
+#include "ns3/llm-outcome.h"
 #include "ns3/simulator.h"
+
+#include <chrono>
+#include <memory>
 
 namespace ns3::llm
 {
@@ -15,6 +19,18 @@ namespace
 
 // Usually long enough for the last cancellation to reach its server.
 constexpr double LINGER_SECONDS = 1;
+
+using SentCallback = Callback<void, const LlmRequest&>;
+using OutcomeCallback = Callback<void, const LlmRequest&, const LlmClientOutcome&>;
+
+void
+StopIfAnswered(ApplicationContainer clients, std::shared_ptr<uint64_t> open)
+{
+    if (*open == 0 && LlmClientHelper::IsWorkloadExhausted(clients))
+    {
+        Simulator::Stop();
+    }
+}
 
 void
 Connect(const ApplicationContainer& clients, const std::string& name, const CallbackBase& callback)
@@ -28,56 +44,38 @@ Connect(const ApplicationContainer& clients, const std::string& name, const Call
 } // namespace
 
 void
-ProgressReporter::Watch(const ApplicationContainer& clients, std::optional<uint64_t> total)
+ReportProgress(const ApplicationContainer& clients, std::optional<uint64_t> total)
 {
-    m_total = total ? " of " + std::to_string(*total) : "";
-    Connect(clients, "Outcome", MakeCallback(&ProgressReporter::OnOutcome, this));
+    using Clock = std::chrono::steady_clock;
+    const auto rest = (total ? " of " + std::to_string(*total) : "") + " requests";
+    const auto ended = std::make_shared<uint64_t>(0);
+    const auto due = std::make_shared<Clock::time_point>();
+    const auto onOutcome = [=](const LlmRequest&, const LlmClientOutcome& outcome) {
+        *ended += outcome.willRetry ? 0 : 1;
+        if (const auto now = Clock::now(); now >= *due)
+        {
+            *due = now + std::chrono::milliseconds(200);
+            ProcessPool::Send(ProcessPool::Message::PROGRESS, std::to_string(*ended) + rest);
+        }
+    };
+    Connect(clients, "Outcome", OutcomeCallback(onOutcome));
 }
 
 void
-ProgressReporter::OnOutcome(const LlmRequest&, const LlmClientOutcome& outcome)
+StopWhenAnswered(const ApplicationContainer& clients)
 {
-    m_ended += outcome.willRetry ? 0 : 1;
-    if (const auto now = std::chrono::steady_clock::now(); now >= m_due)
-    {
-        m_due = now + std::chrono::milliseconds(200);
-        ProcessPool::Send(ProcessPool::Message::PROGRESS,
-                          std::to_string(m_ended) + m_total + " requests");
-    }
-}
-
-void
-AnswerWatcher::Watch(const ApplicationContainer& clients)
-{
-    m_clients = clients;
-    Connect(clients, "Sent", MakeCallback(&AnswerWatcher::OnSent, this));
-    Connect(clients, "Outcome", MakeCallback(&AnswerWatcher::OnOutcome, this));
+    const auto open = std::make_shared<uint64_t>(0);
+    const auto onSent = [=](const LlmRequest& request) { *open += request.attempt == 1 ? 1 : 0; };
+    const auto onOutcome = [=](const LlmRequest&, const LlmClientOutcome& outcome) {
+        if (!outcome.willRetry && --*open == 0)
+        {
+            Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, clients, open);
+        }
+    };
+    Connect(clients, "Sent", SentCallback(onSent));
+    Connect(clients, "Outcome", OutcomeCallback(onOutcome));
     // A workload may be empty.
-    Simulator::Schedule(Seconds(LINGER_SECONDS), &AnswerWatcher::StopIfAnswered, this);
-}
-
-void
-AnswerWatcher::OnSent(const LlmRequest& request)
-{
-    m_open += request.attempt == 1 ? 1 : 0;
-}
-
-void
-AnswerWatcher::OnOutcome(const LlmRequest&, const LlmClientOutcome& outcome)
-{
-    if (!outcome.willRetry && --m_open == 0)
-    {
-        Simulator::Schedule(Seconds(LINGER_SECONDS), &AnswerWatcher::StopIfAnswered, this);
-    }
-}
-
-void
-AnswerWatcher::StopIfAnswered() const
-{
-    if (m_open == 0 && LlmClientHelper::IsWorkloadExhausted(m_clients))
-    {
-        Simulator::Stop();
-    }
+    Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, clients, open);
 }
 
 } // namespace ns3::llm

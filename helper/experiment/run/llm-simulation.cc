@@ -212,15 +212,13 @@ BuildAndRun(const Script& script,
     LlmStatsHelper stats(run.folder);
     Build(script, settings, run, stats);
     Describe(run.workload, FindEngines());
-    ProgressReporter progress;
     if (reportsProgress)
     {
-        progress.Watch(FindApplications<LlmClient>(), run.workload->GetRequestCount());
+        ReportProgress(FindApplications<LlmClient>(), run.workload->GetRequestCount());
     }
-    AnswerWatcher answers;
     if (script.stopsWhenAnswered)
     {
-        answers.Watch(FindApplications<LlmClient>());
+        StopWhenAnswered(FindApplications<LlmClient>());
     }
     ProcessPool::Send(Message::STARTED, "");
     Simulator::Run();
