@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-// Clients and a server over packets, against times worked out by hand. Nothing here depends on how
-// the congestion window grows, which differs between ns-3 releases.
+// A suite for each transport, against times that follow from the links' rates and delays. Nothing
+// here depends on how the congestion window grows, which differs between ns-3 releases.
 
 #include "ns3/boolean.h"
 #include "ns3/config.h"
 #include "ns3/double.h"
 #include "ns3/llm-client-helper.h"
 #include "ns3/llm-client.h"
+#include "ns3/llm-error.h"
 #include "ns3/llm-server-helper.h"
 #include "ns3/llm-server.h"
 #include "ns3/llm-topology-helper.h"
@@ -31,12 +32,12 @@ constexpr double BOTTLENECK_RATE = 1e9;
 constexpr double STEP = 0.010;
 constexpr double PREFILL_TOKEN = 1e-6;
 
-/// One client, 20 ms from a server.
+/// One client, 20 ms from a server. The direct transport ignores the links between them.
 class NetworkCase : public TestCase
 {
   public:
     NetworkCase(const std::string& name, const std::string& transport, bool ipv6)
-        : TestCase(name + ", " + transport + (ipv6 ? " over IPv6" : " over IPv4")),
+        : TestCase(name + (ipv6 ? ", over IPv6" : "")),
           m_transport(transport),
           m_ipv6(ipv6)
     {
@@ -61,10 +62,18 @@ class NetworkCase : public TestCase
                              StringValue("1us"));
         m_server = DynamicCast<LlmServer>(servers.Install(network->GetServerNodes()).Get(0));
 
-        LlmClientHelper clients(m_server);
-        clients.SetAttribute("Transport", StringValue(m_transport));
+        LlmClientHelper clients(IsDirect() ? m_server->GetDirectAddress() : m_server->GetAddress());
+        if (!IsDirect())
+        {
+            clients.SetAttribute("Transport", StringValue(m_transport));
+        }
         m_client = DynamicCast<LlmClient>(clients.Install(network->GetClientNodes()).Get(0));
         m_client->TraceConnectWithoutContext("Outcome", MakeCallback(&NetworkCase::Record, this));
+    }
+
+    bool IsDirect() const
+    {
+        return m_transport == "direct";
     }
 
     void SendAt(double seconds, uint32_t promptTokens, uint32_t outputTokens)
@@ -124,7 +133,7 @@ class IdleLinkCase : public NetworkCase
         Simulator::Run();
 
         // PPP and IP, then TCP with timestamps, or UDP with the transport's own 33 and 5 bytes.
-        const bool tcp = m_transport == "tcp";
+        const bool tcp = m_transport != "udp";
         const double headers = 2 + (m_ipv6 ? 40 : 20) + (tcp ? 32 : 8 + 33 + 5);
         const auto cross = [](double bytes) {
             return ONE_WAY + 8 * bytes / ACCESS_RATE + 8 * bytes / BOTTLENECK_RATE;
@@ -139,7 +148,8 @@ class IdleLinkCase : public NetworkCase
         NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(1), onOpenConnection, 2e-8, "reused connection");
 
         // The last token shares its packet with the closing event, or with four repeated tokens.
-        const double extra = cross(tcp ? 267 : 4 * (30 + 4)) - ONE_WAY;
+        // In a flow, every token takes the delay of the first.
+        const double extra = m_transport == "flow" ? 0 : cross(tcp ? 267 : 4 * (30 + 4)) - ONE_WAY;
         const auto& [sent, outcome] = m_results.at(1);
         NS_TEST_EXPECT_MSG_EQ_TOL((outcome.finished.value_or(sent) - sent).GetSeconds(),
                                   onOpenConnection + 4 * STEP + extra,
@@ -255,7 +265,7 @@ class DisconnectCase : public NetworkCase
         Build();
         SendAt(1, 100, 100'000);
         m_client->SetStopTime(Seconds(2));
-        Simulator::Stop(Seconds(2 + ONE_WAY - 0.001));
+        Simulator::Stop(Seconds(2 + (IsDirect() ? 0 : ONE_WAY) - 0.001));
         Simulator::Run();
         const auto before = m_server->GetEngine()->GetLoad();
         NS_TEST_EXPECT_MSG_EQ(before.seated, 1, "the server cannot know yet");
@@ -269,26 +279,90 @@ class DisconnectCase : public NetworkCase
     }
 };
 
-class LlmNetworkTestSuite : public TestSuite
+class LossRefusedCase : public NetworkCase
 {
   public:
-    LlmNetworkTestSuite()
-        : TestSuite("llm-network", Type::SYSTEM)
+    LossRefusedCase(const std::string& transport, bool ipv6)
+        : NetworkCase("a lossy link is refused", transport, ipv6)
     {
-        for (const std::string transport : {"tcp", "udp"})
+    }
+
+  private:
+    void DoRun() override
+    {
+        std::string message;
+        try
         {
-            for (const bool ipv6 : {false, true})
-            {
-                AddTestCase(new IdleLinkCase(transport, ipv6));
-                AddTestCase(new PoolCase(transport, ipv6));
-                AddTestCase(new LongPromptCase(transport, ipv6));
-                AddTestCase(new LossCase(transport, ipv6));
-                AddTestCase(new DisconnectCase(transport, ipv6));
-            }
+            Build(0.02);
+            SendAt(1, 100, 5);
+            Simulator::Run();
+        }
+        catch (const LlmError& error)
+        {
+            message = error.what();
+        }
+        NS_TEST_EXPECT_MSG_NE(message.find("tcp"), std::string::npos, "no advice in: " << message);
+    }
+};
+
+class NoDelayCase : public NetworkCase
+{
+  public:
+    NoDelayCase()
+        : NetworkCase("only the steps take time, whatever the size and the loss", "direct", false)
+    {
+    }
+
+  private:
+    void DoRun() override
+    {
+        Build(0.5);
+        SendAt(1, 150'000, 5);
+        Simulator::Run();
+        // The default budget of 2048 tokens cuts the prompt into 74 steps.
+        const double ttft = 74 * STEP + 150'000 * PREFILL_TOKEN;
+        NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(0), ttft, 1e-9, "TTFT");
+        const auto& [sent, outcome] = m_results.at(0);
+        NS_TEST_EXPECT_MSG_EQ_TOL((outcome.finished.value_or(sent) - sent).GetSeconds(),
+                                  ttft + 4 * STEP,
+                                  1e-9,
+                                  "a token a step");
+    }
+};
+
+/// The cases that every transport over links must pass, and one for what it does about loss.
+template <typename CaseWithLoss>
+class LinkTransportSuite : public TestSuite
+{
+  public:
+    explicit LinkTransportSuite(const std::string& transport)
+        : TestSuite("llm-transport-" + transport, Type::SYSTEM)
+    {
+        for (const bool ipv6 : {false, true})
+        {
+            AddTestCase(new IdleLinkCase(transport, ipv6));
+            AddTestCase(new PoolCase(transport, ipv6));
+            AddTestCase(new LongPromptCase(transport, ipv6));
+            AddTestCase(new CaseWithLoss(transport, ipv6));
+            AddTestCase(new DisconnectCase(transport, ipv6));
         }
     }
 };
 
-LlmNetworkTestSuite g_llmNetworkTestSuite;
+class DirectTransportSuite : public TestSuite
+{
+  public:
+    DirectTransportSuite()
+        : TestSuite("llm-transport-direct", Type::SYSTEM)
+    {
+        AddTestCase(new NoDelayCase);
+        AddTestCase(new DisconnectCase("direct", false));
+    }
+};
+
+LinkTransportSuite<LossCase> g_tcpSuite("tcp");
+LinkTransportSuite<LossCase> g_udpSuite("udp");
+LinkTransportSuite<LossRefusedCase> g_flowSuite("flow");
+DirectTransportSuite g_directSuite;
 
 } // namespace
