@@ -34,9 +34,24 @@ target_link_libraries(fuzz-targets PRIVATE llm-serving Boost::headers)
 target_include_directories(fuzz-targets PRIVATE ${PROJECT_SOURCE_DIR})
 llm_join_quick_group(fuzz-targets ns3-headers)
 
+# What each release promised; see promises/README.md.
+llm_add_program(promises/promise-probe.cc)
+llm_join_quick_group(${name} ns3-headers)
+file(GLOB released_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     promises/*/scripts/*.cc)
+foreach(source ${released_scripts})
+  string(REGEX REPLACE "promises/(.*)/scripts/(.*)\\.cc" "promise-\\1-\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE llm-serving)
+  llm_join_quick_group(${name} ns3-headers)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set_tests_properties(${name} PROPERTIES LABELS promise)
+endforeach()
+
 # Debian's Python packages belong to the system's interpreter, which need not be first on PATH.
 find_program(LLM_SERVING_PYTHON python3 HINTS /usr/bin REQUIRED)
-file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py promises/test_*.py)
 foreach(source ${cli_tests})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME ${name} COMMAND ${LLM_SERVING_PYTHON} -m pytest -ra -p no:cacheprovider ${source}
@@ -45,3 +60,4 @@ foreach(source ${cli_tests})
                        ENVIRONMENT LLM_SERVING_BUILD=${PROJECT_BINARY_DIR}
                        SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
 endforeach()
+set_tests_properties(test_promises PROPERTIES LABELS promise)

@@ -1,0 +1,163 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Every release's names are still there, and the files that it stored still open whole."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+REPORT = [sys.executable, HERE.parents[1] / "utils/llm-report"]
+BUILD = Path(os.environ.get("LLM_SERVING_BUILD", HERE.parents[1] / "build")).resolve()
+SIM = BUILD / "llm-sim"
+PROBE = BUILD / "promise-probe"
+
+
+def of_each_release(pattern):
+    paths = sorted(HERE.glob("[0-9]*/" + pattern))
+    assert paths, pattern
+    return pytest.mark.parametrize("stored", paths, ids=lambda path: str(path.relative_to(HERE)))
+
+
+def succeed(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def simulate(folder, *flags):
+    """Runs one policy, and returns the rows of requests.csv."""
+    succeed(SIM, *flags, "--out=out", cwd=folder)
+    [path] = folder.glob("out/*/requests.csv")
+    return sorted(read_csv(path), key=lambda row: int(row["index"]))
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def recorded_flags(path):
+    return shlex.split(read_json(path)["command"])[1:]
+
+
+def list_files(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+
+def list_names():
+    names = set(succeed(PROBE).splitlines())
+    names |= {f"header {path.name}" for path in BUILD.glob("include/ns3/*.h")}
+    for command in [SIM], [BUILD / "llm-calibrate"], REPORT:
+        flags = re.findall(r"^  (--\w+)[ =\n]", succeed(*command, "--help"), re.M)
+        names |= {f"flag {command[-1].name} {flag}" for flag in flags}
+    return names
+
+
+def list_fields(path):
+    """The columns of a table or the keys of a JSON file, and the names that either lists."""
+    if path.suffix == ".csv":
+        rows = read_csv(path)
+        return set(rows[0]) | {row["metric"] for row in rows if "metric" in row}
+    content = read_json(path)
+    # Other modules' attributes come and go with the releases of ns-3.
+    return set(content) | {f"config {key}" for key in content.get("config", [])
+                           if key.startswith("ns3::Llm") or "::" not in key}
+
+
+@of_each_release("names.txt")
+def test_no_name_is_gone(stored):
+    released = set(stored.read_text().splitlines())
+    assert {name.split()[0] for name in released} >= {"flag", "attribute", "source", "header"}
+    assert released - list_names() == set()
+
+
+@of_each_release("stored/*/experiment.json")
+def test_no_result_file_key_or_column_is_gone(stored, tmp_path):
+    succeed(SIM, *recorded_flags(stored), cwd=tmp_path)
+    for name in list_files(stored.parent):
+        new = tmp_path / stored.parent.name / name
+        assert list_fields(stored.parent / name) - list_fields(new) == set(), name
+
+
+@of_each_release("stored/**/summary.json")
+def test_a_summary_is_read_whole(stored):
+    written, read = read_json(stored), json.loads(succeed(PROBE, stored.parent))
+    assert read["config"] == written.pop("config")
+    assert {key: read[key] for key in written} == pytest.approx(written, rel=1e-12)
+
+
+@of_each_release("stored/*/experiment.json")
+def test_results_are_reported(stored, tmp_path):
+    copy = shutil.copytree(stored.parent, tmp_path / "copy")
+    succeed(*REPORT, copy)
+    page = (copy / "report.html").read_text(encoding="utf-8")
+    section = {"run": "Seats", "sweep": "Points", "capacity": "Capacity"}[stored.parent.name]
+    assert re.search(f"<h2[^>]*>{section}<", page) and "continuous" in page
+    assert list(copy.glob("figures/*.svg"))
+
+
+@of_each_release("stored/*/experiment.json")
+@pytest.mark.parametrize("same_command", [True, False])
+def test_a_new_run_knows_the_files_as_its_own(stored, same_command, tmp_path):
+    """It refuses to replace a stranger's file, and leaves it where it is."""
+    copy = shutil.copytree(stored.parent, tmp_path / stored.parent.name)
+    (copy / "notes.txt").write_text("mine")
+    other = ["--policy=static", "--network=none", "--numRequests=2", f"--out={copy.name}"]
+    succeed(SIM, *(recorded_flags(stored) if same_command else other), cwd=tmp_path)
+    assert (copy / "notes.txt").read_text() == "mine"
+    left = {name for name in list_files(stored.parent) if (copy / name).exists()}
+    assert left == (list_files(stored.parent) if same_command else {Path("experiment.json")})
+
+
+@of_each_release("stored/export.jsonl")
+def test_an_export_replays_as_the_run_that_wrote_it(stored, tmp_path):
+    original = read_csv(stored.with_name("export-requests.csv"))
+    original.sort(key=lambda row: int(row["index"]))
+    replayed = simulate(tmp_path, f"--trace={stored}", "--policy=chunked", "--network=none",
+                        "--stepTime=10ms", "--prefillTokenTime=100us")
+    assert [{column: row[column] for column in original[0]} for row in replayed] == original
+
+
+@of_each_release("stored/run/*/requests.csv")
+def test_the_requests_of_a_run_are_a_trace(stored, tmp_path):
+    def asked(rows):
+        return [[row[column] for column in ("id", "sent_s", "client", "class", "prompt_tokens",
+                                            "output_tokens")] for row in rows]
+
+    replayed = simulate(tmp_path, f"--trace={stored}", "--policy=chunked", "--network=none")
+    assert asked(replayed) == asked(read_csv(stored))
+
+
+@of_each_release("stored/calibration-*.json")
+def test_a_calibration_applies_its_scale(stored, tmp_path):
+    flags = [flag for flag in recorded_flags(stored)
+             if not flag.startswith(("--measured", "--save", "--policy", "--network"))]
+    flags += ["--policy=chunked", "--network=none", "--numRequests=1", "--rate=inf"]
+    [plain] = simulate(tmp_path, *flags)
+    [scaled] = simulate(tmp_path, *flags, f"--calibration={stored}")
+    scale = read_json(stored)["scale"]
+    assert scale != pytest.approx(1, abs=0.01)
+    assert float(scaled["finished_s"]) == pytest.approx(scale * float(plain["finished_s"]))
+
+
+@of_each_release("stored/config-store.txt")
+def test_a_config_store_file_is_applied(stored, tmp_path):
+    """It has four requests of 5 tokens come at once to two seats, at 10 ms a step."""
+    rows = simulate(tmp_path, f"--config={stored}")
+    assert [float(row["client_finished_s"]) for row in rows] == [0.05, 0.05, 0.1, 0.1]
+
+
+if __name__ == "__main__":
+    print("\n".join(sorted(list_names())))
