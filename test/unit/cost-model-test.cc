@@ -436,6 +436,18 @@ TEST_F(CostModel, ConfigIsReadOrRefused)
     EXPECT_REFUSED(Gpu({{"Model", WriteConfig(R"("quantization_config": {})")}}), "WeightBytes");
 }
 
+TEST_F(CostModel, ConfigMayBeInUtf16)
+{
+    std::string wide = "\xff\xfe";
+    std::ifstream config(WriteConfig());
+    for (char c = 0; config.get(c);)
+    {
+        wide += {c, '\0'};
+    }
+    EXPECT_EQ(llm::LoadModel(Write("wide.json", wide)).contextLength, 9000);
+    EXPECT_REFUSED(llm::LoadModel(Write("unmarked.json", wide.substr(2))), "save it as UTF-8");
+}
+
 TEST_F(CostModel, MemoryFollowsFromTheSpecifications)
 {
     const auto standard = Gpu({});
