@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "helper/experiment/cli/llm-flags.h"
+#include "helper/experiment/cli/llm-settings.h"
 #include "helper/experiment/cli/llm-target.h"
 #include "helper/experiment/run/llm-capacity-search.h"
 #include "helper/experiment/run/llm-interval.h"
-#include "helper/experiment/run/llm-process-pool.h"
 #include "model/io/llm-attribute-text.h"
 
 #include "ns3/double.h"

@@ -4,7 +4,6 @@
 
 #include "../../../model/common/llm-type-names.h"
 #include "../../../model/io/llm-text.h"
-#include "../run/llm-process-pool.h"
 
 #include "ns3/config.h"
 #include "ns3/llm-error.h"
@@ -12,7 +11,13 @@
 #include "ns3/string.h"
 
 #include <cctype>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
 #include <set>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace ns3::llm
 {
@@ -79,6 +84,30 @@ ApplyPath(const Setting& setting)
 }
 
 } // namespace
+
+bool
+SucceedsInChild(const std::function<bool()>& work)
+{
+    std::signal(SIGCHLD, SIG_DFL); // If it is ignored, no exit status is kept.
+    const pid_t pid = fork();
+    if (pid == 0)
+    {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        std::set_terminate([] { _exit(EXIT_FAILURE); });
+        // An exception must end the child, not reach the handlers of the parent's code.
+        [&]() noexcept { _exit(work() ? EXIT_SUCCESS : EXIT_FAILURE); }();
+    }
+    if (pid < 0)
+    {
+        throw LlmError(std::string("cannot start a process: ") + std::strerror(errno));
+    }
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+    {
+    }
+    return status == 0;
+}
 
 Setting
 MakeSetting(const Target& target, const std::string& text, const std::string& origin)

@@ -7,6 +7,7 @@
 #include "llm-target.h"
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ struct Setting
     std::string origin; ///< For messages: "--maxBatch", or a place in a file
     bool byUser{true};  ///< Otherwise it is a default
 };
+
+/// Whether `work` returns true. It runs in a child process, since ns-3 aborts on some bad values.
+bool SucceedsInChild(const std::function<bool()>& work);
 
 /// Throws LlmError if the text is no value for the target.
 Setting MakeSetting(const Target& target, const std::string& text, const std::string& origin);

@@ -324,27 +324,4 @@ ProcessPool::Reap(Child& child)
     return "the run ended with status " + std::to_string(WEXITSTATUS(status));
 }
 
-bool
-SucceedsInChild(const std::function<bool()>& work)
-{
-    const pid_t pid = Fork();
-    if (pid == 0)
-    {
-        close(STDERR_FILENO);
-        try
-        {
-            _exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
-        }
-        catch (...)
-        {
-            _exit(EXIT_FAILURE);
-        }
-    }
-    if (pid < 0)
-    {
-        ThrowSystemError();
-    }
-    return WaitFor(pid) == 0;
-}
-
 } // namespace ns3::llm

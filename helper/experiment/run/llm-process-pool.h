@@ -93,9 +93,6 @@ class ProcessPool
     std::list<Child> m_children;
 };
 
-/// Whether `work` returns true, as opposed to false or ending its process. It changes nothing here.
-bool SucceedsInChild(const std::function<bool()>& work);
-
 } // namespace ns3::llm
 
 #endif // LLM_PROCESS_POOL_H
