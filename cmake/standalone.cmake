@@ -41,6 +41,9 @@ else()
   set(ns3_prefix ns3::)
 endif()
 
+# As in ns-3's debug profile.
+add_compile_definitions($<$<CONFIG:Debug>:NS3_ASSERT_ENABLE> $<$<CONFIG:Debug>:NS3_LOG_ENABLE>)
+
 if(LLM_SERVING_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   # ns-3's Time shifts negative numbers, which GCC, Clang and C++20 all define.

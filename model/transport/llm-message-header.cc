@@ -11,61 +11,6 @@ namespace ns3
 
 NS_OBJECT_ENSURE_REGISTERED(LlmMessageHeader);
 
-namespace
-{
-
-struct MessagePrinter
-{
-    std::ostream& out;
-
-    void operator()(const llm::HelloMessage& /* hello */) const
-    {
-        out << "hello";
-    }
-
-    void operator()(const llm::RequestMessage& message) const
-    {
-        out << std::array{"request", "prefill request", "decode request"}.at(
-                   static_cast<size_t>(message.stage))
-            << " uid=" << message.request->uid << " prompt=" << message.request->promptTokens
-            << " max_tokens=" << message.request->GetMaxTokens();
-    }
-
-    void operator()(const llm::TokensMessage& chunk) const
-    {
-        out << "tokens first=" << chunk.firstIndex << " count=" << chunk.count;
-        if (chunk.outcome)
-        {
-            out << " end=" << ToString(chunk.outcome->status);
-        }
-    }
-
-    void operator()(const llm::PrefillDoneMessage& /* done */) const
-    {
-        out << "prefill done";
-    }
-
-    void operator()(const llm::KvMessage& message) const
-    {
-        out << "KV "
-            << std::array{"fetch", "data", "missing", "received"}.at(
-                   static_cast<size_t>(message.kind))
-            << " uid=" << message.uid;
-    }
-
-    void operator()(const llm::SubscribeMessage& message) const
-    {
-        out << "subscribe interval=" << message.interval.As(Time::MS);
-    }
-
-    void operator()(const llm::LoadMessage& load) const
-    {
-        out << "load requests=" << load.requests;
-    }
-};
-
-} // namespace
-
 TypeId
 LlmMessageHeader::GetTypeId()
 {
@@ -85,15 +30,32 @@ LlmMessageHeader::GetInstanceTypeId() const
 void
 LlmMessageHeader::Print(std::ostream& out) const
 {
-    if (llm::Message message; llm::Decode(m_bytes, message))
-    {
-        std::visit(MessagePrinter{out}, message.body);
-        out << " bytes=" << llm::GetWireSize(message);
-    }
-    else
+    llm::Message message;
+    if (!llm::Decode(m_bytes, message))
     {
         out << "part of a message";
+        return;
     }
+    out << std::array{"hello", "request", "tokens", "prefill-done", "kv", "subscribe", "load"}.at(
+        message.body.index());
+    if (const auto* asked = std::get_if<llm::RequestMessage>(&message.body))
+    {
+        out << std::array{"", " prefill", " decode"}.at(static_cast<size_t>(asked->stage))
+            << " uid=" << asked->request->uid << " prompt=" << asked->request->promptTokens
+            << " max_tokens=" << asked->request->GetMaxTokens();
+    }
+    else if (const auto* chunk = std::get_if<llm::TokensMessage>(&message.body))
+    {
+        out << " first=" << chunk->firstIndex << " count=" << chunk->count
+            << (chunk->outcome ? std::string(" end=") + ToString(chunk->outcome->status) : "");
+    }
+    else if (const auto* kv = std::get_if<llm::KvMessage>(&message.body))
+    {
+        out << std::array{" fetch", " data", " missing", " received"}.at(
+                   static_cast<size_t>(kv->kind))
+            << " uid=" << kv->uid;
+    }
+    out << " bytes=" << llm::GetWireSize(message);
 }
 
 } // namespace ns3

@@ -98,8 +98,7 @@ BindPort(uint16_t port, bool ipv6, Ptr<Node> node, TypeId factory)
                                : Address(InetSocketAddress(Ipv4Address::GetAny(), port));
     if (socket->Bind(local) != 0)
     {
-        throw LlmError("port " + std::to_string(port) + " of node " +
-                       std::to_string(node->GetId()) + " is taken");
+        RefuseTakenPort(port, *node);
     }
     return socket;
 }

@@ -2,7 +2,8 @@
 
 #include "llm-transport.h"
 
-#include "../common/llm-type-names.h"
+#include "ns3/llm-error.h"
+#include "ns3/object-factory.h"
 
 namespace ns3
 {
@@ -16,10 +17,11 @@ LlmTransport::GetTypeId()
     return tid;
 }
 
-Ptr<LlmTransport>
-LlmTransport::Create(const std::string& name, Ptr<Node> node)
+void
+llm::RefuseTakenPort(uint16_t port, const Node& node)
 {
-    return Create(llm::FindType(GetTypeId(), name), node);
+    throw LlmError("port " + std::to_string(port) + " of node " + std::to_string(node.GetId()) +
+                   " is taken");
 }
 
 Ptr<LlmTransport>

@@ -19,6 +19,9 @@ namespace ns3
 namespace llm
 {
 
+/// Throws the LlmError for a port on which somebody listens already.
+[[noreturn]] void RefuseTakenPort(uint16_t port, const Node& node);
+
 /// One end of a reliable, ordered exchange of messages.
 ///
 /// A listener may call Send or Close, and drop its last reference, from inside any callback.
@@ -80,9 +83,6 @@ class LlmTransport : public Object
     using AcceptCallback = std::function<void(Ptr<llm::Connection>)>;
 
     static TypeId GetTypeId();
-
-    /// @param name tcp, udp, flow or direct; throws LlmError for another
-    static Ptr<LlmTransport> Create(const std::string& name, Ptr<Node> node);
 
     /// @param type a subclass
     static Ptr<LlmTransport> Create(TypeId type, Ptr<Node> node);

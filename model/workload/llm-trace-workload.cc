@@ -2,6 +2,7 @@
 
 #include "llm-trace-workload.h"
 
+#include "../io/llm-csv-row.h"
 #include "llm-feed.h"
 #include "llm-field-accessors.h"
 #include "llm-pacing.h"
@@ -13,8 +14,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iomanip>
-#include <sstream>
 #include <tuple>
 
 namespace ns3
@@ -171,13 +170,7 @@ WarnOfSuspectRows(const llm::TraceScan& scan, uint32_t clients)
 std::string
 FormatSeconds(int64_t nanoseconds)
 {
-    constexpr int64_t SECOND = 1'000'000'000;
-    std::ostringstream stream;
-    stream << nanoseconds / SECOND << '.' << std::setw(9) << std::setfill('0')
-           << nanoseconds % SECOND;
-    auto text = stream.str();
-    text.erase(text.find_last_not_of('0') + 1);
-    return text.substr(0, text.size() - (text.back() == '.' ? 1 : 0)) + " s";
+    return llm::FormatNumber(static_cast<double>(nanoseconds) / 1e9) + " s";
 }
 
 std::string

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "leak-allowance.h"
+#include "model/common/llm-type-names.h"
 #include "model/transport/llm-transport.h"
 
 #include "ns3/core-module.h"
@@ -114,7 +115,8 @@ class Flow : public testing::Test
 
     Ptr<LlmTransport> MakeTransport(const std::string& name, Ptr<Node> node)
     {
-        return transports.emplace_back(LlmTransport::Create(name, node));
+        return transports.emplace_back(
+            LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), name), node));
     }
 
     Address Listen(Ptr<Node> node, const std::string& transport = "flow")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include "model/common/llm-type-names.h"
 #include "model/transport/llm-transport.h"
 #include "model/transport/llm-wire.h"
 #include "model/transport/tcp/llm-tcp-settings.h"
@@ -137,7 +138,8 @@ class Network : public testing::Test
 
     Ptr<LlmTransport> MakeTransport(Ptr<Node> node)
     {
-        return m_transports.emplace_back(LlmTransport::Create(m_name, node));
+        return m_transports.emplace_back(
+            LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), m_name), node));
     }
 
     End& Adopt(Ptr<Connection> connection)

@@ -2,6 +2,7 @@
 
 // The cost of the module's parts, each on its own, and of the empty event that is their unit.
 
+#include "model/common/llm-type-names.h"
 #include "model/transport/llm-transport.h"
 #include "model/transport/llm-wire.h"
 
@@ -144,11 +145,13 @@ SendFlow(benchmark::State& state, const char* label, uint64_t bytes)
     const auto network = CreateObject<LlmTopologyHelper>();
     network->Build(1);
     const auto server = network->GetServerNodes().Get(0);
-    const auto listening = LlmTransport::Create("flow", server);
+    const auto listening =
+        LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), "flow"), server);
     Ptr<llm::Connection> accepted;
     listening->Listen(1, [&](Ptr<llm::Connection> end) { accepted = end; });
     const auto connection =
-        LlmTransport::Create("flow", network->GetClientNodes().Get(0))
+        LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), "flow"),
+                             network->GetClientNodes().Get(0))
             ->Connect(InetSocketAddress(server->GetObject<Ipv4>()->GetAddress(1, 0).GetLocal(), 1));
     TimeRuns(state, 1, [&] { connection->Send({llm::KvMessage(), bytes}); });
     Simulator::Destroy();

@@ -5,6 +5,7 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <map>
 
 namespace ns3::llm
@@ -13,19 +14,13 @@ namespace ns3::llm
 namespace
 {
 
-bool
-StartsWith(const std::string& text, const std::string& start)
-{
-    return text.rfind(start, 0) == 0;
-}
-
 /// A setting by the user of one of the type's own attributes; null if there is none.
 const Setting*
 FindGivenOf(const Settings& settings, const std::string& type)
 {
     for (const auto& [key, setting] : settings.GetAll())
     {
-        if (setting.byUser && StartsWith(key, type + "::"))
+        if (setting.byUser && boost::starts_with(key, type + "::"))
         {
             return &setting;
         }
@@ -180,11 +175,11 @@ WasUsed(const Setting& setting,
     {
         return false;
     }
-    if (standardScenario && StartsWith(key, "ns3::LlmTopologyHelper::Fabric"))
+    if (standardScenario && boost::starts_with(key, "ns3::LlmTopologyHelper::Fabric"))
     {
         return network && settings.GetCount("servers") > 1;
     }
-    if (standardScenario && StartsWith(key, "ns3::TcpL4Protocol::") && !UsesTcp(settings))
+    if (standardScenario && boost::starts_with(key, "ns3::TcpL4Protocol::") && !UsesTcp(settings))
     {
         return false;
     }

@@ -24,7 +24,9 @@ Backend::GetPool(TypeId transport)
 {
     if (!m_lastPool.second || m_lastPool.first != transport)
     {
-        m_lastPool = {transport, &m_core.GetPool(transport, m_address)};
+        const auto& router = m_core.m_router;
+        const ConnectionPool::Settings settings{router.m_keepAlive, router.m_connectTimeout, 0};
+        m_lastPool = {transport, &m_core.m_endpoint.GetPool(transport, m_address, settings)};
     }
     return *m_lastPool.second;
 }
@@ -36,7 +38,7 @@ Backend::MarkDown()
     m_up = false;
     m_subscribed = false;
     m_otherRequests = 0;
-    m_nextProbe = Simulator::Now() + m_core.GetRetryInterval();
+    m_nextProbe = Simulator::Now() + m_core.m_router.m_retryInterval;
     HangUp();
     if (m_lastPool.second)
     {
@@ -50,7 +52,8 @@ Backend::Subscribe(TypeId transport)
     if (Simulator::Now() >= m_nextProbe)
     {
         m_subscribed = true;
-        Dial(GetPool(transport), m_core.MakeSubscription());
+        Dial(GetPool(transport),
+             {SubscribeMessage{m_core.m_router.m_reportInterval, m_core.m_number}, 0});
     }
 }
 
@@ -186,26 +189,6 @@ void
 RouterCore::Forget(RouterSession& session)
 {
     m_sessions.erase(session.position);
-}
-
-ConnectionPool&
-RouterCore::GetPool(TypeId transport, const Address& server)
-{
-    return m_endpoint.GetPool(transport,
-                              server,
-                              {m_router.m_keepAlive, m_router.m_connectTimeout, 0});
-}
-
-Message
-RouterCore::MakeSubscription() const
-{
-    return {SubscribeMessage{m_router.m_reportInterval, m_number}, 0};
-}
-
-Time
-RouterCore::GetRetryInterval() const
-{
-    return m_router.m_retryInterval;
 }
 
 } // namespace ns3::llm

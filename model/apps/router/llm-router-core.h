@@ -97,10 +97,6 @@ class RouterCore
   private:
     friend class Backend;
 
-    ConnectionPool& GetPool(TypeId transport, const Address& server);
-    Message MakeSubscription() const;
-    Time GetRetryInterval() const;
-
     LlmRouter& m_router;
     uint32_t m_number;
     bool m_firstTokenFromPrefill;

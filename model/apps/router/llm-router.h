@@ -19,8 +19,9 @@ namespace ns3
 
 namespace llm
 {
+class Backend;
 class RouterCore;
-}
+} // namespace llm
 
 /**
  * @ingroup llm-serving
@@ -75,6 +76,7 @@ class LlmRouter : public Application
     void DoDispose() override;
 
   private:
+    friend class llm::Backend;
     friend class llm::RouterCore;
 
     void StartApplication() override;

@@ -140,8 +140,7 @@ LlmDirectTransport::Listen(uint16_t port, AcceptCallback accept)
     const auto address = MakeAddress(m_node, port);
     if (!GetListeners().emplace(address, std::move(accept)).second)
     {
-        throw LlmError("port " + std::to_string(port) + " of node " +
-                       std::to_string(m_node->GetId()) + " is taken");
+        llm::RefuseTakenPort(port, *m_node);
     }
     m_local = address;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-flow-transport.h"
-
+#include "../llm-transport.h"
 #include "llm-flow-connection.h"
 #include "llm-flow-network.h"
 
@@ -9,11 +8,37 @@
 #include "ns3/inet6-socket-address.h"
 #include "ns3/llm-error.h"
 
+#include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace ns3
 {
+
+/// Carries messages as TCP would on the simulated topology, without packets.
+class LlmFlowTransport : public LlmTransport
+{
+  public:
+    static TypeId GetTypeId();
+
+    void Listen(uint16_t port, AcceptCallback accept) override;
+    void StopListening() override;
+    Ptr<llm::Connection> Connect(const Address& remote) override;
+
+  protected:
+    void DoDispose() override;
+
+  private:
+    /// @return null if there is no route
+    std::shared_ptr<const llm::FlowDestination> FindDestination(const Address& remote);
+
+    std::shared_ptr<llm::FlowNetwork> m_network;
+    std::vector<std::pair<uint32_t, uint16_t>> m_ports;
+    std::map<Address, std::shared_ptr<const llm::FlowDestination>> m_destinations;
+};
 
 NS_OBJECT_ENSURE_REGISTERED(LlmFlowTransport);
 
@@ -43,8 +68,7 @@ LlmFlowTransport::Listen(uint16_t port, AcceptCallback accept)
     const std::pair key{m_node->GetId(), port};
     if (!m_network->ports.try_emplace(key, std::move(accept)).second)
     {
-        throw LlmError("port " + std::to_string(port) + " of node " + std::to_string(key.first) +
-                       " is taken");
+        llm::RefuseTakenPort(port, *m_node);
     }
     m_ports.push_back(key);
 }
