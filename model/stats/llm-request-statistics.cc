@@ -107,8 +107,8 @@ RequestStatistics::Add(const LlmRequest& request,
 
     const int64_t sent = request.sendTime.GetNanoSeconds();
     m_firstSend = std::min(m_firstSend, sent);
-    const Time leftQueue = outcome.server ? outcome.server->scheduled.value_or(end) : end;
-    m_saturation.Add(ToSeconds(sent), ToSeconds(leftQueue.GetNanoSeconds()));
+    m_lastOutcome =
+        std::max(m_lastOutcome, (outcome.finished ? *outcome.finished : end).GetNanoSeconds());
     if (IsCompleted(outcome))
     {
         AddCompleted(group, request, outcome);
@@ -121,7 +121,6 @@ RequestStatistics::AddCompleted(Group& group,
                                 const LlmClientOutcome& outcome)
 {
     const Time finished = outcome.finished.value_or(Time());
-    m_lastCompletion = std::max(m_lastCompletion, finished.GetNanoSeconds());
     group.completedRetries += request.attempt > 1 ? 1 : 0;
     group.inputTokens += request.promptTokens;
     group.outputTokens += outcome.receivedTokens;
@@ -174,7 +173,7 @@ RequestStatistics::GetGroup(const LlmRequest& request)
 double
 RequestStatistics::GetDuration() const
 {
-    return m_lastCompletion >= m_firstSend ? ToSeconds(m_lastCompletion - m_firstSend) : NAN;
+    return m_lastOutcome >= m_firstSend ? ToSeconds(m_lastOutcome - m_firstSend) : NAN;
 }
 
 void
@@ -186,7 +185,6 @@ RequestStatistics::AddTotalsTo(LlmSummary& summary, const GapHistogram& gaps) co
         groups.push_back(&group);
     }
     summary.Set("duration", GetDuration());
-    summary.Set("saturated", m_saturation.IsSaturated());
     AddCountsTo(summary, "", groups);
     AddLatenciesTo(summary, "", groups);
     Distribution::Of(gaps).AddTo(summary, "", "itl");

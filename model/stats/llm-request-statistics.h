@@ -4,7 +4,6 @@
 #define LLM_REQUEST_STATISTICS_H
 
 #include "llm-gap-histogram.h"
-#include "llm-saturation-check.h"
 
 #include "ns3/llm-outcome.h"
 #include "ns3/llm-request.h"
@@ -84,14 +83,13 @@ class RequestStatistics
                                const Groups& groups);
     static void AddSplitTo(LlmSummary& summary, const Groups& groups);
 
-    /// Seconds from the first send to the last completion; NaN if there was none.
+    /// Seconds from the first send to the last outcome of any kind; NaN if there was none.
     double GetDuration() const;
 
     Group m_unclassed;
     std::map<std::string, Group> m_classes;
     int64_t m_firstSend{std::numeric_limits<int64_t>::max()};
-    int64_t m_lastCompletion{std::numeric_limits<int64_t>::min()};
-    SaturationCheck m_saturation;
+    int64_t m_lastOutcome{std::numeric_limits<int64_t>::min()};
 };
 
 } // namespace ns3::llm

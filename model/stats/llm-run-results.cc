@@ -82,6 +82,7 @@ RunResults::Add(const LlmRequest& request, const LlmClientOutcome& outcome, Time
     {
         WriteRequestRow(*m_requestsFile, request, outcome, warmup, sloMet);
     }
+    m_history.Add(request, outcome, end, !warmup);
     if (warmup)
     {
         ++m_warmupRequests;
@@ -98,6 +99,7 @@ RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow*
     LlmSummary summary;
     summary.Set("label", label.empty() ? totals.DescribePolicies() : label);
     m_statistics.AddTotalsTo(summary, totals.gaps);
+    m_history.AddTo(summary);
     summary.Set("warmup_requests", m_warmupRequests);
     summary.Set("slo_ttft_ms", ToMs(m_slo.ttft));
     summary.Set("slo_tpot_ms", ToMs(m_slo.tpot));
@@ -143,7 +145,7 @@ RunResults::WarnOfMisleadingFigures(const LlmSummary& summary) const
     }
     if (summary.Get("saturated") != 0)
     {
-        LlmWarn("saturated: the queue grew for as long as requests were sent, so the latencies "
+        LlmWarn("saturated: open work piled up for as long as load was offered, so the latencies "
                 "depend on the length of the run");
     }
 }

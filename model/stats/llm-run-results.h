@@ -3,6 +3,7 @@
 #ifndef LLM_RUN_RESULTS_H
 #define LLM_RUN_RESULTS_H
 
+#include "llm-load-history.h"
 #include "llm-request-statistics.h"
 #include "llm-result-folder.h"
 #include "llm-run-totals.h"
@@ -45,6 +46,7 @@ class RunResults
     Warmup m_warmup;
     uint64_t m_warmupRequests{0};
     RequestStatistics m_statistics;
+    LoadHistory m_history;
     std::optional<ResultFolder> m_folder;
     OutputFile* m_requestsFile{nullptr};
 };

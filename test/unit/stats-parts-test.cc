@@ -5,7 +5,6 @@
 #include "model/stats/llm-gap-counter.h"
 #include "model/stats/llm-outcome-joiner.h"
 #include "model/stats/llm-request-statistics.h"
-#include "model/stats/llm-saturation-check.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/llm-summary.h"
@@ -185,51 +184,6 @@ TEST(RequestStatistics, SplitsTheMeanAndTheSlowestHundredth)
         EXPECT_NEAR(summary.Get(key), value, 1e-9) << key;
     }
     EXPECT_TRUE(std::isnan(summary.Get("mean_itl_ms")));
-}
-
-/// How many of 100 M/M/1 queues at this load are marked.
-int
-CountSaturated(double load, int requests)
-{
-    std::mt19937 random(3);
-    std::exponential_distribution<> draw;
-    int marked = 0;
-    for (int run = 0; run < 100; ++run)
-    {
-        SaturationCheck check;
-        double now = 0;
-        double free = 0;
-        for (int i = 0; i < requests; ++i)
-        {
-            now += draw(random) / load;
-            free = std::max(free, now);
-            check.Add(now, free);
-            free += draw(random);
-        }
-        marked += check.IsSaturated() ? 1 : 0;
-    }
-    return marked;
-}
-
-TEST(SaturationCheck, TellsOverloadFromABusyQueue)
-{
-    EXPECT_EQ(CountSaturated(0.5, 200), 0);
-    EXPECT_LE(CountSaturated(0.9, 2000), 1);
-    EXPECT_GE(CountSaturated(1.25, 2000), 99);
-    EXPECT_GE(CountSaturated(3, 200), 99);
-}
-
-TEST(SaturationCheck, IgnoresABacklogThatDoesNotGrow)
-{
-    SaturationCheck closedLoop;
-    SaturationCheck allAtOnce;
-    for (int i = 0; i < 1000; ++i)
-    {
-        closedLoop.Add(std::max(i - 200, 0), i);
-        allAtOnce.Add(0, i);
-    }
-    EXPECT_FALSE(closedLoop.IsSaturated());
-    EXPECT_FALSE(allAtOnce.IsSaturated());
 }
 
 class Joining : public testing::Test
