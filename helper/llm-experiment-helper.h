@@ -79,7 +79,7 @@ class LlmExperimentHelper
         std::optional<double> low;  //!< Its 95% confidence interval; needs two runs at each rate
         std::optional<double> high; //!< Empty, too, if one run met the target at every rate
         bool unbounded{false};      //!< The highest rate tried met the target
-        bool saturated{false};      //!< Longer runs would give less
+        bool tooShort{false};       //!< The runs were too short to tell
     };
 
     /// What Execute returns.

@@ -151,8 +151,9 @@ TEST(CapacitySearch, FindsAStepWithinItsTolerance)
 {
     for (const double limit : {0.013, 1.99, 2.0, 7.3, 4321.0})
     {
-        const auto result =
-            Search([&](double rate) { return CapacitySearch::Trial{{rate <= limit ? 1.0 : 0.0}}; });
+        const auto result = Search([&](double rate) {
+            return CapacitySearch::Trial{{{rate <= limit ? 1.0 : 0.0, 0}}};
+        });
         EXPECT_LE(result.capacity.value_or(0), limit);
         EXPECT_GT(result.capacity.value_or(0) * 1.025, limit);
         EXPECT_FALSE(result.low);
@@ -162,14 +163,29 @@ TEST(CapacitySearch, FindsAStepWithinItsTolerance)
 TEST(CapacitySearch, SaysWhenThereIsNoLimitToFind)
 {
     using Status = CapacitySearch::Status;
-    EXPECT_EQ(Search([](double) { return CapacitySearch::Trial{{0.5}}; }).status, Status::NONE);
-    EXPECT_EQ(Search([](double) { return CapacitySearch::Trial{{1}}; }).status, Status::UNBOUNDED);
+    EXPECT_EQ(Search([](double) {
+                  return CapacitySearch::Trial{{{0.5, 0}}};
+              }).status,
+              Status::NONE);
+    EXPECT_EQ(Search([](double) {
+                  return CapacitySearch::Trial{{{1, 0}}};
+              }).status,
+              Status::UNBOUNDED);
+}
+
+TEST(CapacitySearch, ARateThatPilesUpWorkFailsWhateverItsAttainment)
+{
+    const auto result = Search([](double rate) {
+        return CapacitySearch::Trial{{{1, 1 - 30 / rate}}};
+    });
+    EXPECT_NEAR(result.capacity.value_or(0), 29.6, 0.4);
+    EXPECT_TRUE(result.overloadsNext);
 }
 
 TEST(CapacitySearch, LooksUpwardsIfLowRatesFail)
 {
     const auto result = Search([](double rate) {
-        return CapacitySearch::Trial{{rate > 5 && rate < 40 ? 1.0 : 0.0}, rate >= 40};
+        return CapacitySearch::Trial{{{rate > 5 && rate < 40 ? 1.0 : 0.0, 0}}, rate >= 40};
     });
     EXPECT_NEAR(result.capacity.value_or(0), 39.5, 0.5);
 }
@@ -188,7 +204,7 @@ TEST(CapacitySearch, IntervalCoversTheTruthAsOftenAsItClaims)
             CapacitySearch::Trial trial;
             for (const double capacity : capacities)
             {
-                trial.attainments.push_back(std::clamp(0.9 + 0.01 * (capacity - rate), 0.0, 1.0));
+                trial.runs.push_back({std::clamp(0.9 + 0.01 * (capacity - rate), 0.0, 1.0), 0});
             }
             return trial;
         });

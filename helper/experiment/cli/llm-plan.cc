@@ -30,7 +30,6 @@ namespace
 constexpr size_t MAX_RUNS = 100'000;
 
 // A search over the 100 requests of a first look would say little about a lasting load.
-constexpr auto SEARCH_REQUESTS = "1000";
 
 uint32_t
 CountProcessors()
@@ -114,11 +113,6 @@ AdjustDefaults(Settings& settings, Plan::Kind kind)
         IsUntouched(settings, "ns3::LlmStats::WindowLength"))
     {
         settings.AddDefault(attributes::WINDOW_SIZE, "0");
-    }
-    if (kind == Plan::Kind::CAPACITY && IsUntouched(settings, attributes::NUM_REQUESTS) &&
-        IsUntouched(settings, attributes::DURATION) && IsUntouched(settings, attributes::TRACE))
-    {
-        settings.AddDefault(attributes::NUM_REQUESTS, SEARCH_REQUESTS);
     }
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <sstream>
 
 namespace ns3::llm
@@ -18,6 +17,9 @@ namespace
 // How far the search goes from its first rate.
 constexpr double MAX_FALL = 1000;
 constexpr double MAX_RISE = 100'000;
+
+// Steps are small near the first guess, and grow to this once that has proved poor.
+constexpr double MAX_STEP = 4;
 
 // A replication's crossing is interpolated, so its ends may be further apart than the tolerance.
 constexpr double REPLICATION_SLACK = 8;
@@ -35,13 +37,6 @@ RoundRate(double rate)
     return rate;
 }
 
-/// Small steps near the first guess, large ones once that has proved poor.
-double
-GetStep(double distance)
-{
-    return distance < 3 ? 2 : 4;
-}
-
 /// On this scale, against the logarithm of the rate, attainment is close to a straight line.
 double
 Logit(double share)
@@ -50,25 +45,31 @@ Logit(double share)
     return std::log((share + margin) / (1 - share + margin));
 }
 
-double
-MeanAttainment(const CapacitySearch::Trial& trial)
+CapacitySearch::Verdict
+MeanVerdict(const CapacitySearch::Trial& trial)
 {
-    return std::accumulate(trial.attainments.begin(), trial.attainments.end(), 0.0) /
-           static_cast<double>(trial.attainments.size());
+    CapacitySearch::Verdict mean;
+    for (const auto& run : trial.runs)
+    {
+        mean.attainment += run.attainment / static_cast<double>(trial.runs.size());
+        mean.overload += run.overload / static_cast<double>(trial.runs.size());
+    }
+    return mean;
 }
 
 auto
-AttainmentOf(size_t replication)
+VerdictOf(size_t replication)
 {
-    return [=](const CapacitySearch::Trial& trial) { return trial.attainments[replication]; };
+    return [=](const CapacitySearch::Trial& trial) { return trial.runs[replication]; };
 }
 
 } // namespace
 
-CapacitySearch::CapacitySearch(double firstRate, double target, double tolerance)
+CapacitySearch::CapacitySearch(double firstRate, double target, double tolerance, double firstStep)
     : m_firstRate(RoundRate(firstRate)),
       m_target(target),
-      m_tolerance(tolerance)
+      m_tolerance(tolerance),
+      m_firstStep(firstStep)
 {
 }
 
@@ -79,15 +80,15 @@ CapacitySearch::GetNextRate() const
     {
         return m_firstRate;
     }
-    auto rate = Narrow(MeanAttainment, m_tolerance);
-    if (FindHighestPass(MeanAttainment) == m_trials.end())
+    auto rate = Narrow(MeanVerdict, m_tolerance);
+    if (FindHighestPass(MeanVerdict) == m_trials.end())
     {
         // A policy that waits for full batches fails at low rates, and may pass at higher ones.
         return rate || m_trials.rbegin()->second.saturated ? rate : StepUp();
     }
     for (size_t i = 0; !rate && i < GetReplications(); ++i)
     {
-        rate = Narrow(AttainmentOf(i), m_tolerance * REPLICATION_SLACK);
+        rate = Narrow(VerdictOf(i), m_tolerance * REPLICATION_SLACK);
     }
     return rate;
 }
@@ -102,8 +103,7 @@ CapacitySearch::Result
 CapacitySearch::GetResult() const
 {
     Result result;
-    result.ratesTried = m_trials.size();
-    const auto pass = FindHighestPass(MeanAttainment);
+    const auto pass = FindHighestPass(MeanVerdict);
     if (pass == m_trials.end())
     {
         return result;
@@ -116,14 +116,15 @@ CapacitySearch::GetResult() const
     }
     result.status = Status::FOUND;
     result.capacity = pass->first;
-    result.attainment = MeanAttainment(pass->second);
+    result.attainment = MeanVerdict(pass->second).attainment;
+    result.overloadsNext = Attains(MeanVerdict(fail->second));
     result.saturated = pass->second.saturated;
 
     std::vector<double> crossings;
     bool bounded = true;
     for (size_t i = 0; i < GetReplications(); ++i)
     {
-        const auto crossing = FindCrossing(AttainmentOf(i));
+        const auto crossing = FindCrossing(VerdictOf(i));
         bounded = bounded && crossing;
         crossings.push_back(crossing.value_or(m_trials.rbegin()->first));
     }
@@ -141,9 +142,9 @@ CapacitySearch::GetResult() const
 CapacitySearch::Trials::const_iterator
 CapacitySearch::FindHighestPass(const Curve& curve) const
 {
-    // The margin is for the rounding of a mean that is exactly on target.
     const auto pass = std::find_if(m_trials.rbegin(), m_trials.rend(), [&](const auto& trial) {
-        return curve(trial.second) >= m_target - 1e-12;
+        const auto verdict = curve(trial.second);
+        return Attains(verdict) && verdict.overload <= 0;
     });
     return pass == m_trials.rend() ? m_trials.end() : std::prev(pass.base());
 }
@@ -177,7 +178,9 @@ CapacitySearch::StepDown() const
 {
     const double lowest = m_trials.begin()->first;
     const double fall = m_firstRate / lowest;
-    return fall < MAX_FALL ? std::optional(RoundRate(lowest / GetStep(fall))) : std::nullopt;
+    return fall < MAX_FALL
+               ? std::optional(RoundRate(lowest / std::clamp(fall, m_firstStep, MAX_STEP)))
+               : std::nullopt;
 }
 
 std::optional<double>
@@ -185,7 +188,9 @@ CapacitySearch::StepUp() const
 {
     const double highest = m_trials.rbegin()->first;
     const double rise = highest / m_firstRate;
-    return rise < MAX_RISE ? std::optional(RoundRate(highest * GetStep(rise))) : std::nullopt;
+    return rise < MAX_RISE
+               ? std::optional(RoundRate(highest * std::clamp(rise, m_firstStep, MAX_STEP)))
+               : std::nullopt;
 }
 
 std::optional<double>
@@ -207,14 +212,30 @@ CapacitySearch::FindCrossing(const Curve& curve) const
 double
 CapacitySearch::Interpolate(const Curve& curve, Trials::const_iterator pass) const
 {
-    const double above = Logit(curve(pass->second));
-    return (above - Logit(m_target)) / (above - Logit(curve(std::next(pass)->second)));
+    const auto fail = std::next(pass);
+    const auto verdict = curve(fail->second);
+    const double above = Logit(curve(pass->second).attainment);
+    const double bySlo =
+        Attains(verdict) ? 1 : (above - Logit(m_target)) / (above - Logit(verdict.attainment));
+    // What did not pile up was served, which tells the most that can be.
+    const double served = fail->first * (1 - std::clamp(verdict.overload, 0.0, 0.99));
+    return std::clamp(
+        std::min(bySlo, std::log(served / pass->first) / std::log(fail->first / pass->first)),
+        0.0,
+        1.0);
+}
+
+bool
+CapacitySearch::Attains(const Verdict& verdict) const
+{
+    // The margin is for the rounding of a mean that is exactly on target.
+    return verdict.attainment >= m_target - 1e-12;
 }
 
 size_t
 CapacitySearch::GetReplications() const
 {
-    return m_trials.begin()->second.attainments.size();
+    return m_trials.begin()->second.runs.size();
 }
 
 } // namespace ns3::llm

@@ -12,17 +12,25 @@
 namespace ns3::llm
 {
 
-/// Chooses the rates to try in a search for the highest at which enough requests meet the SLO.
+/// Chooses the rates to try in a search for the highest at which enough requests meet the SLO
+/// and no work piles up.
 /// Every rate gets the same replications, so each replication also has a capacity of its own, and
 /// their spread gives the uncertainty.
 class CapacitySearch
 {
   public:
+    /// What a run, or the mean of several, says of a rate.
+    struct Verdict
+    {
+        double attainment{0}; ///< The share of requests that met the SLO
+        double overload{0};   ///< The share of the arrivals that piled up, beyond what is allowed
+    };
+
     /// The replications at one rate.
     struct Trial
     {
-        std::vector<double> attainments; ///< The share of requests that met the SLO in each
-        bool saturated{false};           ///< Whether the queue grew without bound in most
+        std::vector<Verdict> runs;
+        bool saturated{false}; ///< Whether most were marked so
     };
 
     enum class Status
@@ -40,11 +48,12 @@ class CapacitySearch
         std::optional<double> high;       ///< Empty, too, if a replication met it at every rate
         std::optional<double> attainment; ///< The mean at that rate
         bool saturated{false};            ///< At that rate
-        size_t ratesTried{0};
+        bool overloadsNext{false};        ///< The next rate failed only because work piled up
     };
 
     /// @param tolerance the next rate tried is at most this share above the capacity
-    CapacitySearch(double firstRate, double target, double tolerance);
+    /// @param firstStep the factor between the first rates; later steps grow
+    CapacitySearch(double firstRate, double target, double tolerance, double firstStep = 2);
 
     /// @return nothing once the search is over; rates have four significant digits
     std::optional<double> GetNextRate() const;
@@ -55,7 +64,7 @@ class CapacitySearch
 
   private:
     using Trials = std::map<double, Trial>;
-    using Curve = std::function<double(const Trial&)>;
+    using Curve = std::function<Verdict(const Trial&)>;
 
     /// @return the end if there is none
     Trials::const_iterator FindHighestPass(const Curve& curve) const;
@@ -74,11 +83,13 @@ class CapacitySearch
     /// @return how far the crossing lies towards the next rate, from 0 to 1 on a logarithmic scale
     double Interpolate(const Curve& curve, Trials::const_iterator pass) const;
 
+    bool Attains(const Verdict& verdict) const;
     size_t GetReplications() const;
 
     double m_firstRate;
     double m_target;
     double m_tolerance;
+    double m_firstStep;
     Trials m_trials;
 };
 

@@ -168,12 +168,16 @@ DescribeCapacity(const Series& series)
         return {"-",
                 "",
                 "",
-                "met even at " + highest + " requests/s: too few requests for this SLO"};
+                "met even at " + highest + " requests/s: the runs are too short to tell"};
     }
     if (!result.capacity)
     {
         const auto& [rate, batch] = *series.batches.begin();
-        const double share = 100 * EstimateMean(CollectFigures(batch, "slo_attainment")).mean;
+        const double share = 100 * Sum(batch, "slo_attainment") / static_cast<double>(batch.size());
+        if (result.tooShort)
+        {
+            return {"-", "", "", "too short to tell: no request follows the warm-up"};
+        }
         return {"none",
                 "",
                 "",
@@ -185,7 +189,13 @@ DescribeCapacity(const Series& series)
     return {Round(capacity, capacity),
             result.low ? Round(*result.low, capacity) + high : "",
             Round(100 * result.attainment.value_or(0), 10),
-            result.saturated ? "saturated: longer runs would give less" : ""};
+            result.tooShort
+                ? "too short to tell: runs of " + Round(result.seconds, 100) + " s, and it takes " +
+                      (result.neededSeconds > result.seconds
+                           ? Round(result.neededSeconds, 100) + " s"
+                           : "longer")
+            : result.overloadsNext ? "the most that is served; the SLO does not bind"
+                                   : ""};
 }
 
 void
@@ -202,7 +212,7 @@ PrintCapacities(std::ostream& out, const Plan& plan, const std::vector<Series>& 
         row.insert(row.end(), cells.begin(), cells.end());
     }
     const auto slo = plan.common.GetText(attributes::SLO);
-    out << "The highest rate at which " << 100 * plan.common.GetNumber("attainment")
+    out << "The highest sustainable rate at which " << 100 * plan.common.GetNumber("attainment")
         << "% of requests meet " << (slo.empty() ? "the SLO" : slo)
         << (plan.runs > 1 ? ", from " + std::to_string(plan.runs) + " runs at each rate:\n"
                           : " (--runs=5 adds a confidence interval):\n");
@@ -216,7 +226,8 @@ ListDecisiveRuns(const std::vector<Series>& allSeries)
     RunList runs;
     for (const auto& series : allSeries)
     {
-        const auto capacity = series.search ? series.search->GetResult().capacity : std::nullopt;
+        const auto capacity =
+            series.search && !series.failed ? series.search->GetResult().capacity : std::nullopt;
         for (const auto& run : series.batches.at(capacity.value_or(series.batches.begin()->first)))
         {
             if (run.summary)
@@ -252,6 +263,13 @@ PrintSweep(const Plan& plan,
     (plan.kind == Plan::Kind::CAPACITY ? PrintCapacities
                                        : PrintMeans)(console.out, plan, allSeries);
     console.WarnOfRuns(decisive, true);
+    if (std::any_of(allSeries.begin(), allSeries.end(), [](const Series& series) {
+            return series.search && !series.failed && series.search->GetResult().tooShort;
+        }))
+    {
+        console.Warn("a capacity that is marked too short may not hold on a long run; without "
+                     "--numRequests, --duration and --trace the search chooses the length itself");
+    }
     if (AreReplicationsAlike(allSeries))
     {
         console.Warn("nothing in these runs is random, so --runs repeats one result and "

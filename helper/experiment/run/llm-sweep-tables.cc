@@ -33,7 +33,10 @@ const Row CAPACITY_COLUMNS{"policy",
                            "attainment",
                            "saturated",
                            "runs",
-                           "rates_tried"};
+                           "rates_tried",
+                           "limit",
+                           "measured_s",
+                           "too_short"};
 
 Row
 operator+(Row row, const Row& more)
@@ -131,7 +134,7 @@ DescribeCapacity(const Plan& plan, const Series& series)
     static const std::map<Status, std::string> names{{Status::FOUND, "found"},
                                                      {Status::NONE, "none"},
                                                      {Status::UNBOUNDED, "unbounded"}};
-    CapacitySearch::Result result{};
+    StagedSearch::Result result{};
     if (!series.failed)
     {
         result = series.search->GetResult();
@@ -145,7 +148,12 @@ DescribeCapacity(const Plan& plan, const Series& series)
             Format(result.attainment),
             result.saturated ? "true" : "false",
             std::to_string(plan.runs),
-            std::to_string(series.batches.size())};
+            std::to_string(series.batches.size()),
+            !result.capacity       ? ""
+            : result.overloadsNext ? "throughput"
+                                   : "slo",
+            result.capacity ? FormatNumber(result.seconds) : "",
+            result.tooShort ? "true" : "false"};
 }
 
 } // namespace

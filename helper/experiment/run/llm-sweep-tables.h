@@ -4,9 +4,9 @@
 #define LLM_SWEEP_TABLES_H
 
 #include "../cli/llm-plan.h"
-#include "llm-capacity-search.h"
 #include "llm-console.h"
 #include "llm-interval.h"
+#include "llm-staged-search.h"
 
 #include <filesystem>
 #include <map>
@@ -25,10 +25,11 @@ struct Series
 
     const Plan::Point* point{nullptr};
     std::string policy;
-    std::map<double, Batch> batches;      ///< By rate in a search; otherwise one, at 0
-    std::optional<CapacitySearch> search; ///< In a search
-    bool failed{false};                   ///< A run failed, which ends a search
-    size_t unfinishedRuns{0};             ///< Of the latest batch
+    std::map<double, Batch> batches; ///< For the tables: by rate in a search; otherwise one, at 0
+    std::optional<StagedSearch> search;                  ///< In a search
+    std::map<std::pair<uint32_t, double>, Batch> trials; ///< Its other runs, by stage and rate
+    bool failed{false};                                  ///< A run failed, which ends a search
+    size_t unfinishedRuns{0};                            ///< Of the latest batch
 };
 
 /// The files that WriteTables makes.

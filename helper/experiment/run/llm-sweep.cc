@@ -8,7 +8,6 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <utility>
 
@@ -18,7 +17,6 @@ namespace ns3::llm
 namespace
 {
 
-constexpr double FIRST_RATE = 2;
 constexpr size_t MAX_FAILURES_SHOWN = 10;
 
 /**
@@ -29,8 +27,8 @@ constexpr size_t MAX_FAILURES_SHOWN = 10;
  * Invariants:
  * - A run is published as soon as it ends, so a later failure or interruption does not lose it.
  * - A stored run is reused only if its fingerprint is that of the run that would be made.
- * - Earlier results are removed only once a run of this experiment has succeeded, and never by a
- *   task, since tasks run side by side.
+ * - Earlier results are removed only once a run of a sweep has succeeded, or a search has ended,
+ *   and never by a task, since tasks run side by side. Until then a search's runs are held back.
  */
 class Sweep
 {
@@ -42,13 +40,16 @@ class Sweep
   private:
     void CheckFolder() const;
     void Start(Series& series);
-    void StartBatch(Series& series, double rate, uint32_t firstRun, uint32_t runs);
-    void StartRun(Series& series, double rate, uint64_t number, RunResult& run);
-    bool Reuse(RunResult& run) const;
+    void StartBatch(Series& series, Series::Batch& batch, uint32_t firstRun, uint32_t runs);
+    void StartRun(Series& series, uint64_t number, RunResult& run);
+    bool Reuse(RunResult& run);
     void Store(RunResult& run);
 
     /// Goes on with a search for as long as the runs that it needs have ended.
-    void Advance(Series& series, std::optional<double> endedRate);
+    void Advance(Series& series);
+
+    /// Moves the runs that the tables show to `batches`.
+    void EndSearch(Series& series);
 
     /// Clears away what another experiment left, once this one has something to show.
     void TakeOverFolder();
@@ -68,9 +69,11 @@ class Sweep
     std::vector<Series> m_series;
     RunQueue m_queue;
     bool m_ownsFolder{false};
+    bool m_holdsBack{false};
+    std::vector<RunResult*> m_heldBack;
+    std::set<std::string> m_reusedFolders;
     size_t m_started{0};
     size_t m_ended{0};
-    size_t m_reused{0};
     size_t m_removed{0};
 };
 
@@ -114,6 +117,14 @@ Sweep::Run()
         }
         return {};
     }
+    const auto earlier = ExperimentRecord::Read(m_folder.GetPath());
+    m_holdsBack = m_searching && earlier && earlier->family != m_record.family;
+    if (m_searching && !m_merging && StagedSearch::IsSlow(m_plan.points.front().settings))
+    {
+        m_console.Warn(
+            "a search needs tens of thousands of requests, which take long as packets; without "
+            "losses or radios, --transport=flow is about a thousand times faster");
+    }
     if (!m_plan.task)
     {
         std::for_each(m_series.begin(), m_series.end(), [this](auto& series) { Start(series); });
@@ -124,7 +135,8 @@ Sweep::Run()
     }
     else
     {
-        StartBatch(m_series[*m_plan.task / m_plan.runs], 0, *m_plan.task % m_plan.runs, 1);
+        auto& series = m_series[*m_plan.task / m_plan.runs];
+        StartBatch(series, series.batches[0], *m_plan.task % m_plan.runs, 1);
     }
     m_queue.Drain([this] {
         if (!m_searching)
@@ -136,7 +148,7 @@ Sweep::Run()
         });
         return std::to_string(m_ended) + " runs, " + std::to_string(open) + " searches to go";
     });
-    if (!m_plan.task && !ListRuns(true).empty())
+    if (!m_plan.task && !m_holdsBack && !ListRuns(true).empty())
     {
         WriteAndPrint();
     }
@@ -168,7 +180,7 @@ Sweep::CollectResults() const
                                           found.low,
                                           found.high,
                                           unbounded,
-                                          found.saturated});
+                                          found.tooShort});
         }
         for (const auto& [rate, batch] : series.batches)
         {
@@ -219,38 +231,38 @@ Sweep::Start(Series& series)
 {
     if (!m_searching)
     {
-        StartBatch(series, 0, 0, m_plan.runs);
+        StartBatch(series, series.batches[0], 0, m_plan.runs);
         return;
     }
-    const auto& settings = series.point->settings;
-    const double rate = settings.GetNumber(attributes::RATE);
-    series.search.emplace(rate > 0 ? rate : FIRST_RATE,
-                          settings.GetNumber("attainment"),
-                          settings.GetNumber("capacityTolerance"));
-    Advance(series, std::nullopt);
+    series.search.emplace(series.point->settings, m_plan);
+    Advance(series);
 }
 
 void
-Sweep::StartBatch(Series& series, double rate, uint32_t firstRun, uint32_t runs)
+Sweep::StartBatch(Series& series, Series::Batch& batch, uint32_t firstRun, uint32_t runs)
 {
-    auto& batch = series.batches[rate];
     batch.resize(runs);
     for (uint32_t i = 0; i < runs; ++i)
     {
-        StartRun(series, rate, m_plan.firstRun + firstRun + i, batch[i]);
+        StartRun(series, m_plan.firstRun + firstRun + i, batch[i]);
     }
 }
 
 void
-Sweep::StartRun(Series& series, double rate, uint64_t number, RunResult& run)
+Sweep::StartRun(Series& series, uint64_t number, RunResult& run)
 {
-    const auto getSettings = [&series, rate, number] {
+    const auto trial = series.search ? series.search->GetNext() : std::nullopt;
+    const auto getSettings = [&series, trial, number] {
         auto settings = series.point->settings;
         settings.Force("policy", series.policy);
         settings.Force("RngRun", std::to_string(number));
-        if (series.search)
+        if (trial)
         {
-            settings.Force(attributes::RATE, FormatNumber(rate));
+            settings.Force(attributes::RATE, FormatNumber(trial->rate));
+            for (const auto& [name, value] : trial->settings)
+            {
+                settings.Force(name, value);
+            }
         }
         return settings;
     };
@@ -258,8 +270,10 @@ Sweep::StartRun(Series& series, double rate, uint64_t number, RunResult& run)
     {
         run.label += m_plan.swept[i] + "=" + series.point->values[i] + " ";
     }
-    run.label += (m_searching ? "rate=" + FormatNumber(rate) + " " : "") + series.policy +
-                 " run=" + std::to_string(number);
+    run.label += (trial ? "stage=" + std::to_string(trial->stage) +
+                              " rate=" + FormatNumber(trial->rate) + " "
+                        : "") +
+                 series.policy + " run=" + std::to_string(number);
     auto name = run.label;
     std::replace(name.begin(), name.end(), ' ', '_');
     run.record.folder = std::string(OutputFolder::RUNS) + "/" + MakeFolderName(name);
@@ -269,7 +283,6 @@ Sweep::StartRun(Series& series, double rate, uint64_t number, RunResult& run)
     ++m_started;
     if (Reuse(run))
     {
-        ++m_reused;
         ++m_ended;
     }
     else if (m_merging)
@@ -280,16 +293,16 @@ Sweep::StartRun(Series& series, double rate, uint64_t number, RunResult& run)
     {
         m_folder.CheckRunFolder(run.record.folder);
         ++series.unfinishedRuns;
-        m_queue.Add(run, getSettings, nullptr, [this, &series, &run, rate] {
+        m_queue.Add(run, getSettings, nullptr, [this, &series, &run] {
             Store(run);
             --series.unfinishedRuns;
-            Advance(series, rate);
+            Advance(series);
         });
     }
 }
 
 bool
-Sweep::Reuse(RunResult& run) const
+Sweep::Reuse(RunResult& run)
 {
     const auto stored = m_folder.FindRun(run.record.folder);
     if (!stored || stored->fingerprint != run.record.fingerprint)
@@ -306,6 +319,7 @@ Sweep::Reuse(RunResult& run) const
     }
     run.summary->SetConfig({});
     run.record = *stored;
+    m_reusedFolders.insert(run.record.folder);
     return true;
 }
 
@@ -316,6 +330,11 @@ Sweep::Store(RunResult& run)
     if (run.summary)
     {
         run.summary->SetConfig({});
+        if (m_holdsBack)
+        {
+            m_heldBack.push_back(&run);
+            return;
+        }
         TakeOverFolder();
         m_folder.Publish(run.stage, run.record);
     }
@@ -324,37 +343,52 @@ Sweep::Store(RunResult& run)
 }
 
 void
-Sweep::Advance(Series& series, std::optional<double> endedRate)
+Sweep::Advance(Series& series)
 {
     while (series.search && series.unfinishedRuns == 0)
     {
-        if (endedRate)
+        const auto& next = series.search->GetNext();
+        if (!next || series.failed)
         {
-            CapacitySearch::Trial trial;
-            double saturated = 0;
-            for (auto& run : series.batches.at(*endedRate))
-            {
-                if (run.summary && std::isnan(run.summary->Get("slo_attainment")))
-                {
-                    throw LlmError("--findCapacity needs --slo, and requests after any warm-up");
-                }
-                if (!run.summary)
-                {
-                    series.failed = true;
-                    return;
-                }
-                trial.attainments.push_back(run.summary->Get("slo_attainment"));
-                saturated += run.summary->Get("saturated");
-            }
-            trial.saturated = 2 * saturated > m_plan.runs;
-            series.search->Add(*endedRate, trial);
-        }
-        endedRate = series.search->GetNextRate();
-        if (!endedRate)
-        {
+            EndSearch(series);
             return;
         }
-        StartBatch(series, *endedRate, 0, m_plan.runs);
+        auto& batch = series.trials[{next->stage, next->rate}];
+        if (batch.empty())
+        {
+            StartBatch(series, batch, 0, next->runs);
+            continue;
+        }
+        std::vector<const LlmSummary*> summaries;
+        for (const auto& run : batch)
+        {
+            series.failed = series.failed || !run.summary;
+            summaries.push_back(run.summary ? &*run.summary : nullptr);
+        }
+        if (!series.failed)
+        {
+            series.search->Add(summaries);
+        }
+    }
+}
+
+void
+Sweep::EndSearch(Series& series)
+{
+    for (auto& [key, batch] : series.trials)
+    {
+        if (series.search->IsCurrent(key.first, key.second))
+        {
+            series.batches[key.second].swap(batch);
+        }
+    }
+    if (!series.failed && std::exchange(m_holdsBack, false))
+    {
+        TakeOverFolder();
+        for (const auto* run : std::exchange(m_heldBack, {}))
+        {
+            m_folder.Publish(run->stage, run->record);
+        }
     }
 }
 
@@ -364,7 +398,9 @@ Sweep::TakeOverFolder()
     if (!m_plan.task && !std::exchange(m_ownsFolder, true))
     {
         m_folder.StartOver(m_record);
-        m_removed += m_folder.RemoveRuns([&](auto& run) { return run.family != m_record.family; });
+        m_removed += m_folder.RemoveRuns([&](auto& run) {
+            return run.family != m_record.family && m_reusedFolders.count(run.folder) == 0;
+        });
     }
 }
 
@@ -372,9 +408,8 @@ RunList
 Sweep::ListRuns(bool succeeded) const
 {
     RunList runs;
-    for (const auto& series : m_series)
-    {
-        for (const auto& [rate, batch] : series.batches)
+    const auto add = [&](const auto& batches) {
+        for (const auto& [key, batch] : batches)
         {
             for (const auto& run : batch)
             {
@@ -384,6 +419,11 @@ Sweep::ListRuns(bool succeeded) const
                 }
             }
         }
+    };
+    for (const auto& series : m_series)
+    {
+        add(series.batches);
+        add(series.trials);
     }
     return runs;
 }
@@ -421,9 +461,10 @@ Sweep::WriteAndPrint()
     {
         m_console.WarnOfUnusedSettings(m_plan, runs);
     }
-    if (m_reused > 0 && !m_merging)
+    if (!m_reusedFolders.empty() && !m_merging)
     {
-        m_console.out << m_reused << " of " << m_started << " runs were stored already.\n";
+        m_console.out << m_reusedFolders.size() << " of " << m_started
+                      << " runs were stored already.\n";
     }
     m_console.PrintFolder(m_folder, m_removed);
 }
