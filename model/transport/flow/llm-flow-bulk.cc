@@ -2,6 +2,7 @@
 
 #include "llm-flow-bulk.h"
 
+#include "ns3/llm-error.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
@@ -11,6 +12,13 @@
 
 namespace ns3::llm
 {
+
+namespace
+{
+
+constexpr double MOST_BRIEF_BYTES = 32 << 20;
+
+} // namespace
 
 void
 BulkTransfers::Start(const void* owner,
@@ -24,6 +32,7 @@ BulkTransfers::Start(const void* owner,
     m_transfers.push_back({owner,
                            &path,
                            segmentBytes + path.headerBytes,
+                           segments * segmentBytes <= MOST_BRIEF_BYTES,
                            segments,
                            segments / std::max(loneDuration, 1.0),
                            0,
@@ -76,6 +85,23 @@ BulkTransfers::Progress()
     for (auto& transfer : m_transfers)
     {
         transfer.remaining = std::max(transfer.remaining - transfer.rate * elapsed, 0.0);
+    }
+}
+
+void
+BulkTransfers::WarnOfUnevenShares(const FlowLink* link, uint32_t transfers, double load) const
+{
+    const auto isBriefHere = [&](const Transfer& transfer) {
+        const auto& links = transfer.path->links;
+        return transfer.brief && std::find(links.begin(), links.end(), link) != links.end();
+    };
+    if (transfers > 1 && load > link->GetBulkCapacity() * (1 - 1e-6) &&
+        std::any_of(m_transfers.begin(), m_transfers.end(), isBriefHere))
+    {
+        static const std::string warning =
+            "transfers of 1 to 32 MiB overlap on a link; the flow transport shares it more evenly "
+            "than TCP, so the tail of their times may be off; use the tcp transport if it matters";
+        LlmWarn(warning);
     }
 }
 
@@ -135,6 +161,7 @@ BulkTransfers::Share()
     for (const auto& [link, use] : uses)
     {
         link->SetBulkLoad(m_updated, use.transfers, use.load);
+        WarnOfUnevenShares(link, use.transfers, use.load);
     }
 
     Simulator::Remove(m_finish);

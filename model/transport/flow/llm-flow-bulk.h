@@ -42,6 +42,7 @@ class BulkTransfers
         const void* owner;
         const FlowPath* path;
         uint32_t packetBytes;
+        bool brief;       //!< Too short for TCP to give it an even share
         double remaining; //!< Segments
         double mostRate;
         double rate;
@@ -53,6 +54,9 @@ class BulkTransfers
 
     /// Sets the rates, and plans the end of the transfer that is then first.
     void Share();
+
+    /// Warns if a brief transfer and another fill a link between them.
+    void WarnOfUnevenShares(const FlowLink* link, uint32_t transfers, double load) const;
 
     void Finish(std::list<Transfer>::iterator transfer);
     void Remove(std::list<Transfer>::iterator transfer);

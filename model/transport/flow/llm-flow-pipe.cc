@@ -20,6 +20,9 @@ namespace
 /// A larger message is a bulk transfer, whose cost does not grow with its size.
 constexpr uint64_t MOST_SEGMENTED_BYTES = 1 << 20;
 
+/// The share by which the time of a bulk transfer may be off without a warning.
+constexpr double BULK_TOLERANCE = 0.05;
+
 /// The options of a SYN that other segments lack.
 constexpr uint32_t SYN_OPTION_BYTES = 4;
 
@@ -40,8 +43,7 @@ FlowPipe::FlowPipe(Owner& owner,
       m_sending(m_items.end()),
       m_window(settings.segmentSize,
                settings.initialWindow,
-               std::min(settings.sendBuffer, settings.receiveBuffer),
-               path.GetLatency(0) + returnPath.GetLatency(0))
+               std::min(settings.sendBuffer, settings.receiveBuffer))
 {
 }
 
@@ -58,6 +60,7 @@ FlowPipe::Open()
 {
     const int64_t now = m_network.CatchUp();
     m_network.Check(now, m_path);
+    m_synSent = now;
     auto& item = Add(FlowItem::Kind::OPEN);
     m_network.Launch(
         {FlowSegment::Kind::DATA, 0, SYN_OPTION_BYTES, now, this, &m_path, 0, now, &item});
@@ -67,7 +70,9 @@ FlowPipe::Open()
 void
 FlowPipe::ConfirmOpen()
 {
-    m_network.Launch({FlowSegment::Kind::ACK, 0, 0, m_network.CatchUp(), &m_reverse, &m_path});
+    const int64_t now = m_network.CatchUp();
+    m_window.OnHandshake(now, m_synSent);
+    m_network.Launch({FlowSegment::Kind::ACK, 0, 0, now, &m_reverse, &m_path});
 }
 
 void
@@ -218,13 +223,22 @@ FlowPipe::SendBulk(FlowItem& item)
     // An ACK waits for the segments after the first that it covers.
     const double roundTrip = static_cast<double>(latency + m_returnPath.GetLatency(0)) +
                              (m_settings.delAckCount - 1.0) * spacing;
+    const uint64_t bytes = item.message.bytes;
+    const double slowest = m_window.GetSlowestAlone(bytes, spacing / segment, roundTrip);
+    const double duration = m_window.SendAlone(bytes, spacing / segment, roundTrip);
+    if (slowest - duration > std::max(duration * BULK_TOLERANCE, MilliSeconds(1).GetDouble()))
+    {
+        LlmWarn("a message of over 1 MiB met a TCP window that was still small; the flow transport "
+                "lets it double where TCP may leave slow start, so such messages may be too quick; "
+                "use the tcp transport if they matter");
+    }
     item.bulk = true;
     m_network.bulk.Start(
         &item,
         m_path,
         segment,
-        static_cast<double>(item.message.bytes) / segment,
-        m_window.SendAlone(item.message.bytes, spacing / segment, roundTrip),
+        static_cast<double>(bytes) / segment,
+        duration,
         [self = Ptr<FlowPipe>(this), &item, latency, spacing] {
             self->m_network.Check(self->m_network.CatchUp(), self->m_path);
             item.bulk = false;
@@ -273,6 +287,10 @@ FlowPipe::OnSegment(const FlowSegment& segment)
         Receive(segment);
         break;
     case FlowSegment::Kind::ACK:
+        if (segment.sequence == 0)
+        {
+            m_window.OnHandshake(segment.time, m_synSent);
+        }
         m_window.OnAck(segment.time, segment.sequence, segment.stamp);
         SendSegments(segment.time);
         break;

@@ -154,6 +154,7 @@ class FlowPipe
     std::list<FlowItem>::iterator m_sending; //!< The first with unsent bytes, or the end
     FlowWindow m_window;
     Stream m_stream;
+    int64_t m_synSent{0};
 
     uint64_t m_received{0};
     uint64_t m_acknowledged{0};

@@ -29,16 +29,24 @@ constexpr bool GROWS_UNFILLED = !LLM_NS3_AT_LEAST_3_42;
 
 } // namespace
 
-FlowWindow::FlowWindow(uint32_t segmentBytes,
-                       uint32_t initialSegments,
-                       uint64_t limit,
-                       int64_t handshake)
+FlowWindow::FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t limit)
     : m_segmentBytes(segmentBytes),
       m_limit(std::max<uint64_t>(limit, segmentBytes)),
       m_segments(std::max(initialSegments, 1U)),
-      m_millisecond(std::max<int64_t>(MilliSeconds(1).GetTimeStep(), 1)),
-      m_smoothedRtt(handshake)
+      m_millisecond(std::max<int64_t>(MilliSeconds(1).GetTimeStep(), 1))
 {
+}
+
+int64_t
+FlowWindow::Measure(int64_t now, int64_t sent) const
+{
+    return (now / m_millisecond - sent / m_millisecond) * m_millisecond;
+}
+
+void
+FlowWindow::OnHandshake(int64_t now, int64_t sent)
+{
+    m_smoothedRtt = Measure(now, sent);
 }
 
 uint64_t
@@ -68,8 +76,7 @@ FlowWindow::OnAck(int64_t now, uint64_t acked, int64_t echo)
         return;
     }
 
-    const int64_t sample = (now / m_millisecond - echo / m_millisecond) * m_millisecond;
-    m_smoothedRtt += (sample - m_smoothedRtt) / 8;
+    m_smoothedRtt += (Measure(now, echo) - m_smoothedRtt) / 8;
     m_leastRtt = std::min(m_leastRtt, m_smoothedRtt);
     m_slowStart = m_slowStart && !ShouldLeaveSlowStart(now);
     if (!m_filled && !GROWS_UNFILLED)
@@ -162,6 +169,28 @@ FlowWindow::SendAlone(uint64_t bytes, double byteTime, double roundTrip)
         bytes -= rounds * window;
         m_segments *= atLimit ? 1 : 2;
     }
+}
+
+double
+FlowWindow::GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const
+{
+    const auto segment = static_cast<double>(m_segmentBytes);
+    const auto limit = static_cast<double>(m_limit / m_segmentBytes * m_segmentBytes);
+    double window = std::min(static_cast<double>(m_segments) * segment, limit);
+    auto left = static_cast<double>(bytes);
+    double stalled = 0;
+    while (window < limit && left > window && window * byteTime < roundTrip)
+    {
+        const bool trainsMeet = window >= HYSTART_LEAST_SEGMENTS * segment &&
+                                roundTrip - window * byteTime <=
+                                    static_cast<double>(HYSTART_TRAIN_GAP_MS * m_millisecond);
+        stalled += roundTrip;
+        left -= window;
+        window *= m_slowStart && !trainsMeet ? 2 : 1 + 1 / MOST_ACKS_PER_INCREASE;
+    }
+    window = std::min(window, limit);
+    const double rounds = window * byteTime < roundTrip ? std::ceil(left / window) - 1 : 0;
+    return stalled + rounds * roundTrip + (left - rounds * window) * byteTime;
 }
 
 } // namespace ns3::llm

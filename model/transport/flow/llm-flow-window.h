@@ -15,8 +15,10 @@ class FlowWindow
 {
   public:
     /// @param limit the most that the buffers allow in flight, in bytes
-    /// @param handshake the round-trip time that the handshake measured
-    FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t limit, int64_t handshake);
+    FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t limit);
+
+    /// Takes the first sample of the round-trip time, from a SYN that left at `sent`.
+    void OnHandshake(int64_t now, int64_t sent);
 
     /// How many more bytes may be sent now.
     uint64_t GetRoom() const;
@@ -33,10 +35,17 @@ class FlowWindow
     void OnAck(int64_t now, uint64_t acked, int64_t echo);
 
     /// Grows as if `bytes` crossed an idle path, and returns how long they take to leave.
+    /// It stays in slow start.
     /// @param byteTime of the path's slowest link
     double SendAlone(uint64_t bytes, double byteTime, double roundTrip);
 
+    /// What SendAlone would return if HyStart ended slow start at its first chance.
+    double GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const;
+
   private:
+    /// The time between two instants, as timestamps of whole milliseconds show it.
+    int64_t Measure(int64_t now, int64_t sent) const;
+
     bool ShouldLeaveSlowStart(int64_t now);
     void GrowCubic(int64_t now, uint64_t segments);
 
@@ -48,7 +57,7 @@ class FlowWindow
     bool m_filled{false}; //!< Whether the last segment used up the window
 
     int64_t m_millisecond;
-    int64_t m_smoothedRtt;
+    int64_t m_smoothedRtt{0};
     int64_t m_leastRtt{std::numeric_limits<int64_t>::max()};
 
     bool m_slowStart{true};
