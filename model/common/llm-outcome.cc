@@ -26,6 +26,7 @@ void
 LlmServerOutcome::MergePrefill(const LlmServerOutcome& prefill)
 {
     prefillServer = prefill.prefillServer;
+    decodeArrived = arrived;
     arrived = prefill.arrived;
     scheduled = prefill.scheduled;
     cachedTokens = prefill.cachedTokens;

@@ -78,6 +78,7 @@ struct LlmServerOutcome
     std::optional<Time> kvTransferStarted;   //!< The decode server asked for the KV cache
     std::optional<Time> kvTransferFinished;  //!< The decode server had all of it
     LlmReason reasonCode{LlmReason::NONE};   //!< The kind of the reason
+    std::optional<Time> decodeArrived{};     //!< With disaggregation: it reached the decode server
 
     /**
      * Joins the two halves of a disaggregated request.
@@ -112,6 +113,7 @@ struct LlmClientOutcome
     std::shared_ptr<const llm::TokenTimes> tokenTimes;
 
     LlmReason reasonCode{LlmReason::NONE}; //!< The kind of the reason
+    bool inOneChunk{false}; //!< Several tokens came, all in one chunk, so no TPOT could be seen
 
     /// Signature of a trace source that reports the end of a request at a client.
     using TracedCallback = void (*)(const LlmRequest& request, const LlmClientOutcome& outcome);

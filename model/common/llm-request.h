@@ -56,7 +56,8 @@ struct LlmRequestClass
 
 /**
  * @ingroup llm-serving
- * What is asked of a server.
+ * What is asked of a server. Routers and servers see every field, under every transport. The class
+ * may be a copy there, so compare its name and not its address.
  */
 struct LlmRequest
 {
@@ -75,7 +76,7 @@ struct LlmRequest
     /// Tells apart all requests and retries of a run. Set by LlmClient.
     uint64_t uid{0};
 
-    // The rest stays at the client.
+    // The rest is what a real request would have in its headers.
     Time sendTime;                                       //!< When the client wants to send
     uint64_t index{0};                                   //!< Position in the workload, from 0
     std::string id;                                      //!< Name in results; if empty, the index

@@ -228,12 +228,30 @@ Serialize(Archive& archive, LlmSegment& segment)
     archive(segment.id, segment.tokens);
 }
 
-/// The part of a request that leaves its client.
+template <typename Archive>
+void
+Serialize(Archive& archive, LlmRequestClass& c)
+{
+    archive(c.name);
+    // As plain numbers: unlike an instant, a limit may be any time, such as Time::Max().
+    for (auto* limit : {&c.slo.ttft, &c.slo.tpot, &c.slo.e2el})
+    {
+        auto steps = *limit ? std::optional((*limit)->GetTimeStep()) : std::nullopt;
+        archive(steps);
+        if (Archive::READS && steps)
+        {
+            *limit = Time(*steps);
+        }
+    }
+}
+
+/// Every field, since transports without packets hand over the object itself.
 template <typename Archive>
 void
 Serialize(Archive& archive, LlmRequest& r)
 {
     archive(r.uid, r.client, r.promptTokens, r.outputTokens, r.maxTokens, r.priority, r.segments);
+    archive(r.sendTime, r.index, r.id, r.requestClass, r.conversation, r.turn, r.attempt);
 }
 
 /// How an outcome ended. The status and the reason's code share a byte.
@@ -257,6 +275,10 @@ Serialize(Archive& archive, LlmServerOutcome& o)
     SerializeEnding(archive, o);
     archive(o.server, o.arrived, o.scheduled, o.firstToken, o.finished, o.cachedTokens);
     archive(o.preemptions, o.prefillServer, o.kvTransferStarted, o.kvTransferFinished);
+    if (o.kvTransferStarted)
+    {
+        archive(o.decodeArrived);
+    }
 }
 
 } // namespace ns3::llm

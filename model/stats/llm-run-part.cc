@@ -14,21 +14,13 @@ namespace ns3::llm
 
 template <typename Archive>
 void
-Serialize(Archive& archive, LlmRequestClass& c)
-{
-    archive(c.name, c.slo.ttft, c.slo.tpot, c.slo.e2el);
-}
-
-template <typename Archive>
-void
 Serialize(Archive& archive, EndedAttempt& attempt)
 {
-    auto& r = attempt.request;
-    archive(r, r.sendTime, r.index, r.id, r.requestClass, r.conversation, r.turn, r.attempt);
+    archive(attempt.request);
     auto& o = attempt.outcome;
     SerializeEnding(archive, o);
     archive(o.receivedTokens, o.firstToken, o.finished, o.stalls, o.stallTime, o.lateness);
-    archive(o.server, attempt.end);
+    archive(o.inOneChunk, o.server, attempt.end);
 }
 
 template <typename Archive>
@@ -69,7 +61,7 @@ namespace
 {
 
 /// "LLMPART" and the format's version.
-constexpr uint64_t MAGIC = 0x4c'4c'4d'50'41'52'54'02;
+constexpr uint64_t MAGIC = 0x4c'4c'4d'50'41'52'54'03;
 
 enum class Record : uint8_t
 {

@@ -21,7 +21,7 @@ struct HelloMessage
 {
 };
 
-/// Asks for a reply. Of the request, only the fields above `sendTime` go on the wire.
+/// Asks for a reply. The whole request goes on the wire.
 struct RequestMessage
 {
     enum class Stage : uint8_t

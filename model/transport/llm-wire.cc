@@ -112,7 +112,7 @@ namespace
 
 using Body = decltype(Message::body);
 
-constexpr std::array<uint8_t, 3> SIGNATURE{'L', 'M', 1};
+constexpr std::array<uint8_t, 3> SIGNATURE{'L', 'M', 2};
 constexpr size_t PREFIX_BYTES = 16;
 constexpr size_t MAX_LENGTH_WITHOUT_SEGMENTS = 2000;
 constexpr size_t REQUEST_TYPE = boost::mp11::mp_find<Body, RequestMessage>::value;

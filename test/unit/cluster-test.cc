@@ -89,6 +89,40 @@ GetSerialisationSeconds(double bytes, double bitsPerSecond)
     return bytes / 1448 * (1448 + 54) * 8 / bitsPerSecond;
 }
 
+TEST_F(ClusterTest, ServersSeeTheWholeRequestUnderEveryTransport)
+{
+    for (const std::string transport : {"direct", "flow", "tcp", "udp"})
+    {
+        SCOPED_TRACE(transport);
+        const auto client = transport == "direct" ? Build(2, "round-robin")
+                                                  : BuildDisaggregated(transport, "100Gbps");
+        std::vector<LlmRequest> seen;
+        const Callback<void, const LlmRequest&> note(
+            [&](const LlmRequest& request) { seen.push_back(request); });
+        GetServer(0)->GetEngine()->TraceConnectWithoutContext("Arrived", note);
+        LlmRequest request;
+        request.index = 3;
+        request.id = "mine";
+        request.conversation = 9;
+        request.turn = 4;
+        request.attempt = 2;
+        request.requestClass = std::make_shared<LlmRequestClass>(
+            LlmRequestClass{"chat", {Seconds(2), std::nullopt, Time::Max()}});
+        Simulator::Schedule(Seconds(1), &LlmClient::Send, client, request);
+        Simulator::Run();
+
+        ASSERT_EQ(seen.size(), 1U);
+        const auto& r = seen[0];
+        EXPECT_EQ(std::tie(r.sendTime, r.index, r.id, r.conversation, r.turn, r.attempt),
+                  std::make_tuple(Seconds(1), 3U, "mine", 9U, 4U, 2U));
+        ASSERT_TRUE(r.requestClass);
+        const auto& [name, slo] = *r.requestClass;
+        EXPECT_EQ(name, "chat");
+        EXPECT_TRUE(slo.ttft == Seconds(2) && !slo.tpot && slo.e2el == Time::Max());
+        Reset();
+    }
+}
+
 } // namespace
 
 TEST_F(ClusterTest, RoundRobinIgnoresLoad)

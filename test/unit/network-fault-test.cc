@@ -103,7 +103,7 @@ class Deployment
         for (const bool tcp : {true, false})
         {
             std::string bytes =
-                std::vector<std::string>{"GET / HTTP/1.1\r\n", "", tcp ? "LM\1" : "LU\1"}.at(
+                std::vector<std::string>{"GET / HTTP/1.1\r\n", "", tcp ? "LM\2" : "LU\1"}.at(
                     Draw(3));
             std::generate_n(std::back_inserter(bytes), Draw(1000) + 1, [this] {
                 return static_cast<char>(Draw(4) * Draw(64));

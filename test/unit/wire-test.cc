@@ -30,7 +30,7 @@ MakeRequest(const Address& prefillServer = InetSocketAddress("10.1.2.3", 8000),
     request->client = 5;
     request->uid = uint64_t{6} << 40;
     request->segments = {{~uint64_t{0}, 16}, {8, 9}};
-    request->id = "stays at the client";
+    request->id = "req-7";
     return {
         RequestMessage{request, RequestMessage::Stage::DECODE, false, true, true, 3, prefillServer},
         4500};
@@ -112,7 +112,7 @@ TEST(Wire, CarriesTheWireFieldsOfARequest)
         EXPECT_EQ(body.router, 3U);
         EXPECT_EQ(body.prefillServer, address);
         EXPECT_TRUE(!body.stream && body.firstTokenFromPrefill);
-        EXPECT_TRUE(request.id.empty() && !body.acceptsLaterTokens);
+        EXPECT_TRUE(request.id == "req-7" && !body.acceptsLaterTokens);
     }
 }
 
@@ -192,7 +192,7 @@ TEST(Wire, RefusesForeignAndSenselessMessages)
 {
     Message message;
     EXPECT_EQ(ReadOnce({'G'}, message), Result::MALFORMED);
-    EXPECT_EQ(ReadOnce({'L', 'M', 2}, message), Result::MALFORMED);
+    EXPECT_EQ(ReadOnce({'L', 'M', 1}, message), Result::MALFORMED);
     EXPECT_EQ(ReadOnce(Padded(MakeRequest(Address())), message), Result::MALFORMED);
     EXPECT_EQ(ReadOnce(Padded({RequestMessage{}, 0}), message), Result::MALFORMED);
     EXPECT_EQ(ReadOnce(Padded({PrefillDoneMessage{}, 0}), message), Result::MALFORMED);

@@ -129,6 +129,8 @@ Reply::Describe(LlmClientOutcome& outcome, Time stallThreshold, double readingSp
     {
         outcome.finished = TimeStep(meter.last);
     }
+    outcome.inOneChunk = outcome.receivedTokens > 1 && times.GetPieces().size() == 1 &&
+                         times.GetPieces().front().GetChunkCount() == 1;
     outcome.stalls = meter.stalls;
     outcome.stallTime = TimeStep(meter.stallTime);
     outcome.lateness = TimeStep(meter.lateness);
