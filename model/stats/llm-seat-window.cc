@@ -6,7 +6,6 @@
 #include "../common/llm-token-times.h"
 #include "../io/llm-csv-row.h"
 
-#include "ns3/llm-error.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
@@ -99,8 +98,7 @@ SeatWindow::TakeRoom(uint64_t cost)
         m_end = now;
         if (m_wholeLength)
         {
-            LlmWarn("the seat window was full before the end of ns3::LlmStats::WindowLength; raise "
-                    "ns3::LlmStats::WindowSize");
+            m_cutShort = true;
         }
     }
     if (now >= m_end && m_listening)

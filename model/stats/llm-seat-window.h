@@ -44,6 +44,12 @@ class SeatWindow
     void StopListening();
     void Write(ResultFolder& folder, LlmSummary& summary) const;
 
+    /// Whether it was full before the length that was asked for.
+    bool WasCutShort() const
+    {
+        return m_cutShort;
+    }
+
   private:
     /// Consecutive steps in which one request did the same in one seat.
     struct Span
@@ -121,6 +127,7 @@ class SeatWindow
     std::vector<QueueChange> m_queue;
     std::deque<Chunk> m_chunks;
     std::unordered_map<uint64_t, Name> m_names;
+    bool m_cutShort{false};
 };
 
 } // namespace ns3::llm

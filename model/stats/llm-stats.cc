@@ -11,6 +11,8 @@
 #include "ns3/string.h"
 #include "ns3/uinteger.h"
 
+#include <set>
+
 namespace ns3
 {
 
@@ -18,6 +20,14 @@ NS_OBJECT_ENSURE_REGISTERED(LlmStats);
 
 namespace
 {
+
+/// Those that have started and not ended. Never destroyed, as a helper may be a global.
+std::set<LlmStats*>&
+GetListening()
+{
+    static auto* listening = new std::set<LlmStats*>;
+    return *listening;
+}
 
 llm::ServerTotals
 GetTotals(LlmEngine& engine, const LlmEngine::Stats& before)
@@ -156,6 +166,7 @@ LlmStats::Start()
         m_window.emplace(m_windowStart, m_windowLength, m_windowSize);
     }
     m_sampler.emplace(m_directory.empty() ? 0 : m_maxSamples);
+    GetListening().insert(this);
 }
 
 llm::AttemptSink
@@ -190,10 +201,7 @@ LlmStats::Install(const Ptr<Application>& application)
 void
 LlmStats::InstallClient(const Ptr<LlmClient>& client)
 {
-    if (!m_clientIds.insert(client->GetClientId()).second)
-    {
-        LlmWarn("some clients have the same ClientId, so the results cannot tell them apart");
-    }
+    m_clientIds.insert(client->GetClientId());
     m_clients.push_back(client);
     Connect(client, "Outcome", MakeCallback(&LlmStats::OnClientOutcome, this));
     if (m_warmingUp)
@@ -205,10 +213,7 @@ LlmStats::InstallClient(const Ptr<LlmClient>& client)
 void
 LlmStats::InstallServer(const Ptr<LlmServer>& server)
 {
-    if (!m_serverIds.insert(server->GetServerId()).second)
-    {
-        LlmWarn("some servers have the same ServerId, so the results cannot tell them apart");
-    }
+    m_serverIds.insert(server->GetServerId());
     const auto engine = server->GetEngine();
     m_servers.push_back({server, engine, {}});
     Connect(engine, "Arrived", MakeCallback(&LlmStats::OnArrived, this));
@@ -334,7 +339,39 @@ LlmStats::EndRun()
     totals.clients = m_clients.size();
     totals.gaps = m_gaps.GetHistogram();
     totals.settings = m_settings.GetSettings();
+    ShareWarnings();
+    GetListening().erase(this);
+    totals.warnings = std::move(m_runWarnings);
+    WarnOfOwnFaults();
     return totals;
+}
+
+void
+LlmStats::ShareWarnings()
+{
+    const auto warnings = LlmTakeWarnings();
+    for (auto* stats : GetListening())
+    {
+        stats->m_runWarnings.insert(stats->m_runWarnings.end(), warnings.begin(), warnings.end());
+    }
+}
+
+void
+LlmStats::WarnOfOwnFaults() const
+{
+    if (m_clientIds.size() < m_clients.size())
+    {
+        LlmWarn("some clients have the same ClientId, so the results cannot tell them apart");
+    }
+    if (m_serverIds.size() < m_servers.size())
+    {
+        LlmWarn("some servers have the same ServerId, so the results cannot tell them apart");
+    }
+    if (m_window && m_window->WasCutShort())
+    {
+        LlmWarn("the seat window was full before the end of ns3::LlmStats::WindowLength; raise "
+                "ns3::LlmStats::WindowSize");
+    }
 }
 
 void
@@ -383,7 +420,10 @@ LlmStats::FinishPart()
         throw LlmError("LlmStatsHelper: FinishPart needs SetPart before Install");
     }
     auto totals = EndRun();
-    totals.warnings = LlmTakeWarnings();
+    for (auto& warning : LlmTakeWarnings())
+    {
+        totals.warnings.push_back(std::move(warning));
+    }
     if (m_warmingUp && !m_servers.empty())
     {
         totals.warnings.emplace_back("steps, seat-steps and preemptions include the warm-up on "
@@ -408,6 +448,7 @@ LlmStats::MergeParts(uint32_t parts)
 void
 LlmStats::DoDispose()
 {
+    GetListening().erase(this);
     Disconnect();
     m_window.reset();
     m_sampler.reset();

@@ -33,6 +33,7 @@ namespace ns3
  * Invariants:
  * - Start reads the attributes, and makes either the joiner or the part writer.
  * - The run ends once. Open requests are then reported as unfinished, so each attempt has one row.
+ * - A warning about its own figures is given only after ShareWarnings, so no other gets it.
  * - The folder's earlier results are replaced only by Finish or MergeParts.
  */
 class LlmStats : public Object
@@ -84,6 +85,13 @@ class LlmStats : public Object
 
     /// Ends the open requests and stops listening.
     llm::RunTotals EndRun();
+
+    /// Gives the warnings so far, which are about the whole run, to all that listen to it.
+    static void ShareWarnings();
+
+    /// Warns of what concerns these statistics alone.
+    void WarnOfOwnFaults() const;
+
     void CollectSettings();
     llm::AttemptSink OpenResults();
 
@@ -109,6 +117,8 @@ class LlmStats : public Object
     std::unordered_set<uint32_t> m_serverIds;
     std::vector<Connection> m_connections;
     std::vector<Ptr<const Object>> m_configured;
+
+    std::vector<std::string> m_runWarnings;
 
     llm::SettingsCollector m_settings;
     llm::GapCounter m_gaps;

@@ -356,4 +356,37 @@ TEST_F(StatsHelper, RefusesMisuse)
     EXPECT_THROW(stats.Finish(), LlmError);
 }
 
+TEST_F(StatsHelper, EachHelperGetsTheWarningsThatConcernIt)
+{
+    BuildFiveRequests();
+    LlmWarn("before the run");
+    LlmStatsHelper warm("");
+    warm.SetAttribute("WarmupRequests", UintegerValue(5));
+    warm.InstallAll();
+    LlmStatsHelper plain("");
+    plain.InstallAll();
+    LlmStatsHelper cramped(m_folder);
+    cramped.SetAttribute("WindowLength", StringValue("10s"));
+    cramped.SetAttribute("WindowSize", UintegerValue(20));
+    cramped.InstallAll();
+    Simulator::Schedule(
+        Seconds(1),
+        +[] { LlmWarn("in the run"); });
+    Simulator::Run();
+
+    const Lines shared{"before the run", "in the run"};
+    const auto expectSharedAnd = [&](Lines warnings, const std::string& own) {
+        ASSERT_EQ(warnings.size(), 3U);
+        EXPECT_NE(warnings.back().find(own), std::string::npos);
+        warnings.pop_back();
+        EXPECT_EQ(warnings, shared);
+    };
+    expectSharedAnd(warm.Finish().GetWarnings(), "warm-up");
+    EXPECT_EQ(plain.Finish().GetWarnings(), shared);
+    expectSharedAnd(cramped.Finish().GetWarnings(), "WindowSize");
+
+    BuildFiveRequests();
+    EXPECT_EQ(Run().GetWarnings(), Lines{});
+}
+
 } // namespace
