@@ -46,14 +46,11 @@ IsCompleted(const LlmClientOutcome& outcome)
     return outcome.status == LlmStatus::COMPLETED && outcome.firstToken && outcome.finished;
 }
 
-template <typename Groups, typename Visitor>
-void
-ForEachLatency(const Groups& groups, Visitor visit)
+const LlmSlo&
+ChooseSlo(const LlmRequest& request, const LlmSlo& runSlo)
 {
-    for (const auto* group : groups)
-    {
-        std::for_each(group->latencies.begin(), group->latencies.end(), visit);
-    }
+    const bool hasOwn = request.requestClass && request.requestClass->slo.IsSet();
+    return hasOwn ? request.requestClass->slo : runSlo;
 }
 
 template <typename Groups>
@@ -73,8 +70,7 @@ CountLatencies(const Groups& groups)
 std::optional<bool>
 MeetsSlo(const LlmRequest& request, const LlmClientOutcome& outcome, const LlmSlo& runSlo)
 {
-    const bool hasOwn = request.requestClass && request.requestClass->slo.IsSet();
-    const LlmSlo& slo = hasOwn ? request.requestClass->slo : runSlo;
+    const LlmSlo& slo = ChooseSlo(request, runSlo);
     if (request.attempt > 1 || !slo.IsSet())
     {
         return std::nullopt;
@@ -89,8 +85,36 @@ MeetsSlo(const LlmRequest& request, const LlmClientOutcome& outcome, const LlmSl
     const int64_t gaps = int64_t{outcome.receivedTokens} - 1;
     const int64_t tpot = gaps > 0 ? ((last - first).GetTimeStep() + gaps - 1) / gaps : 0;
     return (!slo.ttft || first - request.sendTime <= *slo.ttft) &&
-           (!slo.tpot || tpot <= slo.tpot->GetTimeStep()) &&
+           (!slo.tpot || (!outcome.inOneChunk && tpot <= slo.tpot->GetTimeStep())) &&
            (!slo.e2el || last - request.sendTime <= *slo.e2el);
+}
+
+RequestStatistics::RequestStatistics(LlmSlo runSlo)
+    : m_runSlo(std::move(runSlo))
+{
+}
+
+template <typename Visitor>
+void
+RequestStatistics::ForEachLatency(const Groups& groups, Visitor visit)
+{
+    const Handover none;
+    for (const auto* group : groups)
+    {
+        auto handover = group->handovers.begin();
+        for (const auto& latency : group->latencies)
+        {
+            visit(latency, latency.hasHandover ? *handover++ : none);
+        }
+    }
+}
+
+bool
+RequestStatistics::HasHandovers(const Groups& groups)
+{
+    return std::any_of(groups.begin(), groups.end(), [](const Group* group) {
+        return !group->handovers.empty();
+    });
 }
 
 void
@@ -111,7 +135,13 @@ RequestStatistics::Add(const LlmRequest& request,
         std::max(m_lastOutcome, (outcome.finished ? *outcome.finished : end).GetNanoSeconds());
     if (IsCompleted(outcome))
     {
+        ++m_completed;
+        m_unseenTpots += outcome.inOneChunk && sloMet && ChooseSlo(request, m_runSlo).tpot ? 1 : 0;
         AddCompleted(group, request, outcome);
+    }
+    else if (auto& loss = m_losses[{outcome.status, outcome.reasonCode}]; loss.count++ == 0)
+    {
+        loss.firstReason = outcome.reason;
     }
 }
 
@@ -132,6 +162,7 @@ RequestStatistics::AddCompleted(Group& group,
     latency.ttft = Between(request.sendTime, outcome.firstToken.value_or(Time()));
     latency.e2el = Between(request.sendTime, finished);
     latency.tokens = outcome.receivedTokens;
+    latency.inOneChunk = outcome.inOneChunk;
     if (!outcome.server)
     {
         return;
@@ -149,7 +180,15 @@ RequestStatistics::AddCompleted(Group& group,
     if (server.kvTransferStarted && server.kvTransferFinished)
     {
         ++group.kvTransfers;
-        group.kvTransferMs += ToMs(Between(*server.kvTransferStarted, *server.kvTransferFinished));
+        const int64_t transfer = Between(*server.kvTransferStarted, *server.kvTransferFinished);
+        group.kvTransferMs += ToMs(transfer);
+        if (server.decodeArrived && server.firstToken)
+        {
+            latency.hasHandover = true;
+            group.handovers.push_back({Between(*server.decodeArrived, *server.kvTransferStarted),
+                                       transfer,
+                                       *server.kvTransferFinished <= *server.firstToken});
+        }
     }
 }
 
@@ -163,8 +202,7 @@ RequestStatistics::GetGroup(const LlmRequest& request)
     const std::string& name = request.requestClass->name;
     if (m_classes.size() == MAX_CLASSES && m_classes.count(name) == 0)
     {
-        LlmWarn("the summary lists only the first " + std::to_string(MAX_CLASSES) +
-                " request classes; the others are in its totals and in requests.csv");
+        m_tooManyClasses = true;
         return m_unclassed;
     }
     return m_classes[name];
@@ -198,6 +236,41 @@ RequestStatistics::AddClassesTo(LlmSummary& summary) const
     {
         AddCountsTo(summary, "class." + name + ".", {&group});
         AddLatenciesTo(summary, "class." + name + ".", {&group});
+    }
+}
+
+void
+RequestStatistics::Warn() const
+{
+    if (m_tooManyClasses)
+    {
+        LlmWarn("the summary lists only the first " + std::to_string(MAX_CLASSES) +
+                " request classes; the others are in its totals and in requests.csv");
+    }
+    if (m_unseenTpots > 0)
+    {
+        LlmWarn(std::to_string(m_unseenTpots) +
+                    " replies came in one chunk (not streamed, or held), so they show no TPOT and "
+                    "count as missing its limit; stream them, or limit e2el instead",
+                "unseen-tpot");
+    }
+    uint64_t lost = 0;
+    for (const auto& [kind, loss] : m_losses)
+    {
+        lost += loss.count;
+    }
+    if (lost > m_completed)
+    {
+        const auto& [kind, loss] =
+            *std::max_element(m_losses.begin(), m_losses.end(), [](const auto& a, const auto& b) {
+                return a.second.count < b.second.count;
+            });
+        LlmWarn((m_completed > 0 ? "only " + std::to_string(m_completed) : "none") + " of " +
+                    std::to_string(m_completed + lost) +
+                    " requests completed; the commonest reason, with " +
+                    std::to_string(loss.count) + " " + ToString(kind.first) + ": " +
+                    loss.firstReason,
+                "few-completed");
     }
 }
 
@@ -260,7 +333,7 @@ RequestStatistics::AddLatenciesTo(LlmSummary& summary,
     values.reserve(CountLatencies(groups));
     const auto add = [&](const char* metric, auto getMs) {
         values.clear();
-        ForEachLatency(groups, [&](const Latency& latency) {
+        ForEachLatency(groups, [&](const Latency& latency, const Handover&) {
             if (const double value = getMs(latency); !std::isnan(value))
             {
                 values.push_back(value);
@@ -269,10 +342,28 @@ RequestStatistics::AddLatenciesTo(LlmSummary& summary,
         Distribution::Of(values).AddTo(summary, prefix, metric);
     };
     add("ttft", [](const Latency& l) { return ToMs(l.ttft); });
-    add("tpot", [](const Latency& l) { return Ratio(ToMs(l.e2el - l.ttft), l.tokens - 1.0); });
+    add("tpot", [](const Latency& l) {
+        return l.inOneChunk ? NAN : Ratio(ToMs(l.e2el - l.ttft), l.tokens - 1.0);
+    });
     add("e2el", [](const Latency& l) { return ToMs(l.e2el); });
     add("queue", [](const Latency& l) { return l.hasParts ? ToMs(l.queue) : NAN; });
     add("network", [](const Latency& l) { return l.hasParts ? ToMs(l.uplink + l.downlink) : NAN; });
+
+    for (const auto& [metric, part] :
+         {std::pair{"decode_queue", &Handover::queue}, {"transfer", &Handover::transfer}})
+    {
+        values.clear();
+        if (HasHandovers(groups))
+        {
+            ForEachLatency(groups, [&, part = part](const Latency& l, const Handover& handover) {
+                if (l.hasParts)
+                {
+                    values.push_back(ToMs(handover.*part));
+                }
+            });
+        }
+        Distribution::Of(values).AddTo(summary, prefix, metric);
+    }
 }
 
 void
@@ -281,7 +372,9 @@ RequestStatistics::AddSplitTo(LlmSummary& summary, const Groups& groups)
     // The slowest 1% are the slowest ceil(n / 100), and all that tie with the last of them.
     std::vector<int64_t> latencies;
     latencies.reserve(CountLatencies(groups));
-    ForEachLatency(groups, [&](const Latency& latency) { latencies.push_back(latency.e2el); });
+    ForEachLatency(groups, [&](const Latency& latency, const Handover&) {
+        latencies.push_back(latency.e2el);
+    });
     int64_t slow = 0;
     if (!latencies.empty())
     {
@@ -291,15 +384,34 @@ RequestStatistics::AddSplitTo(LlmSummary& summary, const Groups& groups)
     }
 
     const auto addMeans = [&](const std::string& prefix, int64_t fastest) {
-        const std::array names{"uplink", "queue", "prefill", "decode", "downlink", "network"};
-        std::array<double, 6> sums{};
+        constexpr std::array names{"uplink",
+                                   "queue",
+                                   "prefill",
+                                   "decode",
+                                   "downlink",
+                                   "network",
+                                   "prefill_only",
+                                   "decode_only",
+                                   "decode_queue",
+                                   "transfer"};
+        std::array<double, names.size()> sums{};
         double count = 0;
-        ForEachLatency(groups, [&](const Latency& l) {
+        ForEachLatency(groups, [&](const Latency& l, const Handover& h) {
             if (l.hasParts && l.e2el >= fastest)
             {
                 const int64_t network = l.uplink + l.downlink;
                 const int64_t decode = l.e2el - network - l.queue - l.prefill;
-                const std::array parts{l.uplink, l.queue, l.prefill, decode, l.downlink, network};
+                const int64_t moving = h.queue + h.transfer;
+                const std::array parts{l.uplink,
+                                       l.queue,
+                                       l.prefill,
+                                       decode,
+                                       l.downlink,
+                                       network,
+                                       l.prefill - (h.inPrefill ? moving : 0),
+                                       decode - (h.inPrefill ? 0 : moving),
+                                       h.queue,
+                                       h.transfer};
                 for (size_t i = 0; i < parts.size(); ++i)
                 {
                     sums[i] += static_cast<double>(parts[i]);
@@ -307,9 +419,10 @@ RequestStatistics::AddSplitTo(LlmSummary& summary, const Groups& groups)
                 ++count;
             }
         });
+        const size_t known = names.size() - (HasHandovers(groups) ? 0 : 2);
         for (size_t i = 0; i < names.size(); ++i)
         {
-            summary.Set(prefix + names[i] + "_ms", Ratio(sums[i], count) / 1e6);
+            summary.Set(prefix + names[i] + "_ms", i < known ? Ratio(sums[i], count) / 1e6 : NAN);
         }
     };
     addMeans("mean_", 0);

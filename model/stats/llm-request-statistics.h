@@ -21,7 +21,7 @@ namespace ns3::llm
 {
 
 /// Whether an attempt met its class's limits, or else the run's. Empty for a retry, and where
-/// there is no limit.
+/// there is no limit. A reply that came in one chunk shows no TPOT, and so misses a limit on it.
 std::optional<bool> MeetsSlo(const LlmRequest& request,
                              const LlmClientOutcome& outcome,
                              const LlmSlo& runSlo);
@@ -32,6 +32,9 @@ class RequestStatistics
   public:
     static constexpr size_t MAX_CLASSES = 64;
 
+    /// @param runSlo the limits of a request whose class has none
+    explicit RequestStatistics(LlmSlo runSlo = {});
+
     void Add(const LlmRequest& request,
              const LlmClientOutcome& outcome,
              Time end,
@@ -39,6 +42,9 @@ class RequestStatistics
 
     void AddTotalsTo(LlmSummary& summary, const GapHistogram& gaps) const;
     void AddClassesTo(LlmSummary& summary) const;
+
+    /// Warns of requests that the figures leave out or cannot judge.
+    void Warn() const;
 
   private:
     /// Of a completed request, in nanoseconds. Its end-to-end latency is the sum of the parts.
@@ -52,6 +58,23 @@ class RequestStatistics
         int64_t downlink;
         uint32_t tokens;
         bool hasParts; //!< Whether the server's times are known
+        bool inOneChunk;
+        bool hasHandover; //!< Whether it has the next of its group's handovers
+    };
+
+    /// A request's move to a decode server, in nanoseconds.
+    struct Handover
+    {
+        int64_t queue{0};
+        int64_t transfer{0};
+        bool inPrefill{false}; //!< Before the first token; else it is part of decode
+    };
+
+    /// The attempts that did not complete for one kind of reason.
+    struct Loss
+    {
+        uint64_t count{0};
+        std::string firstReason;
     };
 
     /// The requests of one class, or of none.
@@ -71,9 +94,16 @@ class RequestStatistics
         double latenessMs{0};
         double kvTransferMs{0};
         std::deque<Latency> latencies;
+        std::deque<Handover> handovers;
     };
 
     using Groups = std::vector<const Group*>;
+
+    /// Calls visit(latency, handover), with a handover of no time for a request that had none.
+    template <typename Visitor>
+    static void ForEachLatency(const Groups& groups, Visitor visit);
+
+    static bool HasHandovers(const Groups& groups);
 
     Group& GetGroup(const LlmRequest& request);
     void AddCompleted(Group& group, const LlmRequest& request, const LlmClientOutcome& outcome);
@@ -86,6 +116,11 @@ class RequestStatistics
     /// Seconds from the first send to the last outcome of any kind; NaN if there was none.
     double GetDuration() const;
 
+    LlmSlo m_runSlo;
+    std::map<std::pair<LlmStatus, LlmReason>, Loss> m_losses;
+    uint64_t m_completed{0};
+    uint64_t m_unseenTpots{0}; //!< Replies that missed a TPOT limit by showing none
+    bool m_tooManyClasses{false};
     Group m_unclassed;
     std::map<std::string, Group> m_classes;
     int64_t m_firstSend{std::numeric_limits<int64_t>::max()};

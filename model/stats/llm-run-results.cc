@@ -65,7 +65,8 @@ WriteTimeSeries(OutputFile& file, const std::vector<LoadSample>& loads)
 
 RunResults::RunResults(const std::string& directory, LlmSlo slo, Warmup warmup)
     : m_slo(std::move(slo)),
-      m_warmup(std::move(warmup))
+      m_warmup(std::move(warmup)),
+      m_statistics(m_slo)
 {
     if (!directory.empty())
     {
@@ -111,6 +112,7 @@ RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow*
         window->Write(*m_folder, summary);
     }
 
+    m_statistics.Warn();
     WarnOfMisleadingFigures(summary);
     for (auto& warning : LlmTakeWarnings())
     {

@@ -177,10 +177,18 @@ void
 AddSplit(Table& table, const std::string& heading, const std::string& prefix)
 {
     table.AddHeading(heading);
-    for (const char* part : {"network", "queue", "prefill", "decode"})
+    table.Add("network", prefix + "network_ms");
+    table.Add("queue", prefix + "queue_ms");
+    if (!table.IsKnown(prefix + "transfer_ms"))
     {
-        table.Add(part, prefix + part + "_ms");
+        table.Add("prefill", prefix + "prefill_ms");
+        table.Add("decode", prefix + "decode_ms");
+        return;
     }
+    table.Add("prefill only", prefix + "prefill_only_ms");
+    table.Add("decode queue", prefix + "decode_queue_ms");
+    table.Add("KV transfer", prefix + "transfer_ms");
+    table.Add("decode only", prefix + "decode_only_ms");
 }
 
 void
@@ -218,6 +226,11 @@ LlmSummary::PrintTable(std::ostream& out, const std::vector<LlmSummary>& runs)
     table.AddHeading("Throughput");
     table.Add("requests/s", "request_throughput");
     table.Add("output tokens/s", "output_throughput");
+    if (table.IsKnown("steady_request_throughput"))
+    {
+        table.Add("steady requests/s", "steady_request_throughput");
+        table.Add("steady output tokens/s", "steady_output_throughput");
+    }
     AddSlo(table, "");
     table.AddIfPositive("saturated", "saturated", Style::FLAG);
     AddPercentiles(table, "Time to first token (TTFT), ms", "ttft");
@@ -227,6 +240,14 @@ LlmSummary::PrintTable(std::ostream& out, const std::vector<LlmSummary>& runs)
     table.Add("p99", "p99_tpot_ms");
     AddSplit(table, "Where the mean latency goes, ms", "mean_");
     AddSplit(table, "Where that of the slowest 1% goes, ms", "tail_");
+    if (table.IsKnown("p99_transfer_ms"))
+    {
+        table.AddHeading("Moving to a decode server, ms");
+        table.Add("decode queue p50", "median_decode_queue_ms");
+        table.Add("decode queue p99", "p99_decode_queue_ms");
+        table.Add("KV transfer p50", "median_transfer_ms");
+        table.Add("KV transfer p99", "p99_transfer_ms");
+    }
     if (table.IsPositive("stalls"))
     {
         table.AddHeading("Stalls in the stream");
