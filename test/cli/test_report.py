@@ -233,3 +233,19 @@ def test_the_timeline_scrubs_plays_and_pauses(
     browser.wait_until(f"{clock} === 11")
     assert browser.text("#play") == ["Play"]
     assert browser.evaluate(pictures) == at_the_end
+
+
+def test_the_report_names_the_parts_of_a_disaggregated_request(tmp_path: Path) -> None:
+    flags = ["--servers=2", "--prefillServers=1", "--network=lan", "--transport=flow"]
+    flags += ["--ns3::LlmServer::KvBytesPerToken=131072", "--stepTime=10ms", "--numRequests=9"]
+    succeed(tmp_path, "--policy=chunked", *flags)
+    page = make_report(tmp_path / "results")
+    cells = re.search(r"Mean request, ms</th>.*?</table>", page)
+    assert cells and "decode queue" in cells[0] and "KV transfer" in cells[0]
+    total = sum(float(cell.replace(",", "")) for cell in re.findall(r"<td>(.*?)<", cells[0]))
+    assert total == pytest.approx(summary(tmp_path / "results/chunked")["mean_e2el_ms"], abs=0.2)
+
+
+def test_a_search_says_what_limits_it(search: Path) -> None:
+    page = (search / "report.html").read_text("utf-8")
+    assert "Limited by" in page and "Runs too short to tell" in page

@@ -16,6 +16,16 @@ FORMAT_VERSION = 1
 MAX_RUNS = 24
 STAGES = ["sent_s", "arrived_s", "scheduled_s", "first_token_s", "finished_s", "client_finished_s"]
 PARTS = ["uplink", "queue", "prefill", "decode", "downlink"]
+#: With disaggregation: each part's name, and its key
+HANDOVER_PARTS = {
+    "uplink": "uplink",
+    "queue": "queue",
+    "prefill only": "prefill_only",
+    "decode queue": "decode_queue",
+    "KV transfer": "transfer",
+    "decode only": "decode_only",
+    "downlink": "downlink",
+}
 
 
 class ReportError(Exception):
@@ -64,6 +74,11 @@ class Run:
         value = self.summary.get(key)
         return float(value) if isinstance(value, (int, float)) else math.nan
 
+    def get_part(self, prefix: str, part: str) -> float:
+        """Summaries of release 0.1.0 have only the whole of prefill and of decode."""
+        key = f"{prefix}_{part}_ms"
+        return self.get(key if key in self.summary else key.replace("_only", ""))
+
     def read_table(self, name: str, numbers: list[str], texts: list[str]) -> pd.DataFrame:
         """Gives no rows for a file that the run did not record."""
         if (self.folder / name).exists():
@@ -99,7 +114,8 @@ class Run:
         rows = rows[(rows.status == "completed") & (rows.warmup == 0)]
         ttft = 1000 * (rows.client_first_token_s - rows.sent_s)
         e2el = 1000 * (rows.client_finished_s - rows.sent_s)
-        tpot = (e2el - ttft) / (rows.received_tokens - 1).where(rows.received_tokens > 1)
+        # A reply of one token, or one that came all at once, shows no TPOT.
+        tpot = (e2el - ttft) / (rows.received_tokens - 1).where(e2el > ttft)
         return pd.DataFrame({"client": rows.client, "ttft": ttft, "tpot": tpot, "e2el": e2el})
 
     @cached_property
@@ -131,6 +147,13 @@ class Run:
         numbers = ["time_s", "client", "attempt", "tokens"]
         rows = self.read_table("window-tokens.csv", numbers, ["id"])
         return rows.sort_values("time_s", kind="stable")
+
+
+def choose_parts(runs: list[Run]) -> dict[str, str]:
+    """The names and keys of parts that add up to the latency of each run."""
+    if any(run.get("mean_transfer_ms") >= 0 for run in runs):
+        return HANDOVER_PARTS
+    return {part: part for part in PARTS}
 
 
 @dataclass
@@ -189,7 +212,9 @@ def load_sweep(directory: Path, experiment: dict[str, Any]) -> Sweep:
     capacity = None
     if experiment.get("kind") == "capacity" and (directory / "capacity.csv").exists():
         numbers = ["capacity", "capacity_low", "capacity_high", "target"]
-        _, capacity = read_points(directory / "capacity.csv", numbers, ["status"])
+        path = directory / "capacity.csv"
+        later = [name for name in ("limit", "too_short") if name in read_header(path)]
+        _, capacity = read_points(path, numbers, ["status", *later])
     policies = list(dict.fromkeys([*experiment.get("policies", []), *rows.policy]))
     return Sweep(settings, policies, experiment.get("runs", 1), means.reindex(order), capacity)
 

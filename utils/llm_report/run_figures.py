@@ -20,9 +20,17 @@ from .drawing import (
     marker,
     plain,
 )
-from .results import PARTS, Run
+from .results import Run, choose_parts
 
-PART_COLOURS = ["#009e73", "#b0b0b0", "#e69f00", "#0072b2", "#cc79a7"]
+PART_COLOURS = {
+    "uplink": "#009e73",
+    "queue": "#b0b0b0",
+    "prefill": "#e69f00",
+    "decode_queue": "#555555",
+    "transfer": "#56b4e9",
+    "decode": "#0072b2",
+    "downlink": "#cc79a7",
+}
 MAX_POINTS = 500
 MAX_NAMED_CLIENTS = 64
 MAX_CLASSES = 12
@@ -69,10 +77,12 @@ def distributions(runs: list[Run]) -> list[Plot]:
 
 def draw_split(runs: list[Run], prefix: str, figure: Figure) -> None:
     axes = figure.subplots()
-    parts = np.nan_to_num([[run.get(f"{prefix}_{part}_ms") for run in runs] for part in PARTS])
+    keys = choose_parts(runs)
+    parts = np.nan_to_num([[run.get_part(prefix, key) for run in runs] for key in keys.values()])
     unit, size = choose_unit(parts.sum(axis=0).max())
     rows, left = range(len(runs)), np.zeros(len(runs))
-    for name, widths, fill in zip(PARTS, parts / size, PART_COLOURS):
+    for (name, key), widths in zip(keys.items(), parts / size):
+        fill = PART_COLOURS[key.removesuffix("_only")]
         bars = axes.barh(rows, widths, 0.6, left=left, color=fill, label=name)
         left = left + widths
     totals = [f"{total:,.4g}" if total < 1000 else f"{total:,.0f}" for total in left]
@@ -84,7 +94,7 @@ def draw_split(runs: list[Run], prefix: str, figure: Figure) -> None:
 
 
 def splits(runs: list[Run]) -> list[Plot]:
-    size = (4.4, max(2.0, 1.2 + 0.35 * len(runs)))
+    size = (4.4, max(2.0, 1.2 + 0.35 * len(runs)) + 0.1 * (len(choose_parts(runs)) - 5))
     captions = {"mean": "The mean request.", "tail": "The mean of the slowest 1% of requests."}
     return [
         Plot(f"split-{prefix}", caption, partial(draw_split, runs, prefix), size)

@@ -17,6 +17,7 @@ from .results import Sweep
 LOADS = ("rate", "concurrency", "timeScale")
 MAX_GROUPS = 8
 MAX_BARS = 64
+LIMITS = {"slo": "SLO", "throughput": "throughput"}
 
 
 @dataclass
@@ -168,10 +169,15 @@ def draw_capacity(sweep: Sweep, rows: pd.DataFrame, figure: Figure) -> None:
             axes.barh(places, found[own], 0.9 * height, xerr=reach[:, own], **style)
         for place, end, row in zip(places, (found + reach[1])[own], rows[own].itertuples()):
             text = f"{row.capacity:.3g}" if row.status == "found" else plain(row.status)
+            if limit := LIMITS.get(getattr(row, "limit", "")):
+                text += f" ({limit})"
+            if getattr(row, "too_short", "") == "true":
+                text += " *"
             axes.annotate(f" {text}", (end, place), va="center", fontsize=8)
     axes.set_yticks(range(len(names)), [plain(name) for name in names])
     axes.set(xlabel="Capacity (requests/s)", ylabel=plain(", ".join(settings)))
-    axes.set(xlim=(0, 1.15 * (found + reach[1]).max() or 1), ylim=(len(names) - 0.5, -0.5))
+    room = 1.55 if "limit" in rows else 1.15
+    axes.set(xlim=(0, room * (found + reach[1]).max() or 1), ylim=(len(names) - 0.5, -0.5))
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
     add_legend(axes)
@@ -182,6 +188,10 @@ def capacity(sweep: Sweep) -> list[Plot]:
         return []
     rows = sweep.capacity.head(MAX_BARS)
     caption = "The highest rate that meets the target, with its 95% interval."
+    if "limit" in rows:
+        caption += " In brackets, what limits it."
+    if "too_short" in rows and (rows.too_short == "true").any():
+        caption += " A star: the runs were too short to tell."
     if len(rows) < len(sweep.capacity):
         caption += f" The first {MAX_BARS} searches."
     size = (4.4, max(2.2, 1.1 + 0.22 * len(rows)))

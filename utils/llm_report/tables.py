@@ -7,8 +7,8 @@ from html import escape
 from typing import Any
 
 from .drawing import METRICS
-from .results import PARTS, Run, Sweep
-from .sweep_figures import get_capacity_settings
+from .results import Run, Sweep, choose_parts
+from .sweep_figures import LIMITS, get_capacity_settings
 
 MAX_ROWS = 400
 
@@ -40,6 +40,8 @@ GROUPS: dict[str, list[Line]] = {
     "Throughput": [
         ("requests/s", "request_throughput", number),
         ("output tokens/s", "output_throughput", number),
+        ("steady requests/s", "steady_request_throughput", number),
+        ("steady output tokens/s", "steady_output_throughput", number),
         ("goodput, requests/s", "request_goodput", number),
         ("SLO attainment", "slo_attainment", percent),
         ("saturated", "saturated", flag),
@@ -59,15 +61,17 @@ GROUPS: dict[str, list[Line]] = {
         ("stalled, ms a request", "mean_stall_ms", number),
         ("reader waits, ms a request", "mean_lateness_ms", number),
     ],
-    "Mean request, ms": [(part, f"mean_{part}_ms", number) for part in PARTS],
-    "Slowest 1%, ms": [(part, f"tail_{part}_ms", number) for part in PARTS],
+    **{
+        f"{title}, ms": [(name, f"{rank}_{metric}_ms", number) for name, rank in RANKS.items()]
+        for metric, title in {"decode_queue": "Decode queue", "transfer": "KV transfer"}.items()
+    },
     "Server": [
         ("steps", "steps", count),
         ("seats at work, of all", "seat_occupancy", percent),
         ("seats at work, of held", "seat_efficiency", percent),
         ("prefix cache hits", "prefix_hit_rate", percent),
         ("preemptions", "preemptions", count),
-        ("KV transfer, mean, ms", "mean_kv_transfer_ms", number),
+        ("a KV transfer, mean, ms", "mean_kv_transfer_ms", number),
     ],
 }
 MAIN_FIGURES: list[Line] = [
@@ -109,6 +113,13 @@ def comparison(runs: list[Run]) -> str:
         ]
         if rows:
             parts.append(table([title, *(run.name for run in runs)], rows))
+    for prefix, title in {"mean": "Mean request, ms", "tail": "Slowest 1%, ms"}.items():
+        rows = [
+            [name, *(show(run.get_part(prefix, part), number) for run in runs)]
+            for name, part in choose_parts(runs).items()
+        ]
+        if any(run.get(f"{prefix}_prefill_ms") >= 0 for run in runs):
+            parts.append(table([title, *(run.name for run in runs)], rows))
     width = 11 + sum(max(4.5, 0.55 * len(run.name)) for run in runs)
     return f'<div class="tables" style="--width: {width:.0f}rem">{"".join(parts)}</div>'
 
@@ -136,7 +147,13 @@ def capacity(sweep: Sweep) -> str:
         answer = number(row["capacity"]) if found else reasons.get(row["status"], row["status"])
         interval = f"{low} to {high}" if found and {low, high} != {"–"} else "–"
         rows.append([*(row[n] for n in names), answer, interval, show(row["target"], percent)])
+        if "limit" in row:
+            rows[-1].append(LIMITS.get(row["limit"], "–"))
+        if "too_short" in row:
+            rows[-1].append(flag(row["too_short"] == "true"))
     header = [*names, "Capacity, requests/s", "95% interval", "Target attainment"]
+    later = {"limit": "Limited by", "too_short": "Runs too short to tell"}
+    header += [title for column, title in later.items() if column in sweep.capacity]
     return table(header, rows, len(names))
 
 
