@@ -249,3 +249,11 @@ def test_the_report_names_the_parts_of_a_disaggregated_request(tmp_path: Path) -
 def test_a_search_says_what_limits_it(search: Path) -> None:
     page = (search / "report.html").read_text("utf-8")
     assert "Limited by" in page and "Runs too short to tell" in page
+
+
+def test_a_guarded_number_is_read(search: Path, tmp_path: Path) -> None:
+    folder = shutil.copytree(search, tmp_path / "copy")
+    means = pd.read_csv(folder / "sweep-means.csv", dtype=str)
+    means.loc[0, "ci95_low"] = "'-7.5e-06"
+    means.to_csv(folder / "sweep-means.csv", index=False)
+    make_report(folder)

@@ -194,9 +194,14 @@ def read_points(path: Path, numbers: list[str], texts: list[str]) -> tuple[list[
     """Reads a table whose columns before "policy" are the swept settings."""
     header = read_header(path)
     settings = header[: header.index("policy")] if "policy" in header else []
-    rows = read_csv(path, numbers, [*settings, "policy", *texts])
-    for column in [*settings, "policy", *texts]:
-        rows[column] = rows[column].map(unguard)
+    # Release 0.1.0 guards a negative number with an exponent as if it were a text.
+    rows = read_csv(path, [], [*settings, "policy", *texts, *numbers])
+    for column in rows:
+        rows[column] = rows[column].map(unguard, na_action="ignore")
+    try:
+        rows[numbers] = rows[numbers].replace("", "nan").astype(float)
+    except ValueError as error:
+        raise ReportError(f"{path}: {error}") from error
     return settings, rows
 
 
