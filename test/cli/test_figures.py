@@ -2,7 +2,7 @@
 
 import pytest
 
-from simulator import QUICK, succeed, summary, table
+from simulator import QUICK, run, succeed, summary, table
 
 PARTS = ["network", "queue", "prefill_only", "decode_queue", "transfer", "decode_only"]
 
@@ -60,13 +60,19 @@ def test_a_reply_of_one_token_meets_a_tpot_limit(tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["--maxTokens=200000 --numRequests=20",
-                                   "--concurrency=4 --duration=10s --kvTokens=64",
+                                   "--concurrency=4 --numRequests=20 --kvTokens=64",
                                    "--timeout=1ms --numRequests=20"])
 def test_a_run_that_completes_nothing_says_why(tmp_path, flags):
     result = simulate(tmp_path, "--network=none", *flags.split())
     rows = table(tmp_path / "out" / "chunked" / "requests.csv")
     assert f"none of {len(rows)} requests completed" in result["warnings"]
     assert f"{len(rows)} {rows[0]['status']}: {rows[0]['reason']}" in result["warnings"]
+
+
+def test_a_closed_loop_that_is_rejected_in_no_time_says_why(tmp_path):
+    done = run(tmp_path, "--policy=chunked", "--network=none", "--concurrency=4", "--duration=10s",
+               "--kvTokens=64")
+    assert "all rejected" in done.stderr and "KV capacity of 64 tokens" in done.stderr
 
 
 @pytest.mark.parametrize("delay, servers", [("1ms", 2), ("990us", 1), ("500us", 2), ("200us", 1)])
