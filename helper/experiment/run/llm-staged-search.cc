@@ -28,9 +28,10 @@ constexpr double STAGE_REQUESTS = 12'000;
 constexpr double RUN_REQUESTS = 4000;
 constexpr double PACKET_DISCOUNT = 8;
 
-// Each later stage is this much longer, up to these limits.
-constexpr double LENGTHENING = 5;
-constexpr uint32_t LAST_STAGE = 4;
+// The second stage, and each after it, is at least this much longer, up to these limits.
+constexpr double FIRST_LENGTHENING = 5;
+constexpr double LENGTHENING = 3;
+constexpr uint32_t LAST_STAGE = 5;
 constexpr double MOST_REQUESTS = 2e6;
 
 /// An answer that falls by more than this from one stage to the next has not settled.
@@ -144,10 +145,9 @@ StagedSearch::StartStage()
     {
         const double requests = std::max(STAGE_REQUESTS / m_plan.runs, RUN_REQUESTS) /
                                 (IsSlow(m_settings) ? PACKET_DISCOUNT : 1);
-        // The turns of one conversation say little more than a few requests would.
+        // A conversation's turns go together, so many of them say no more than a few would.
         m_arrivals =
-            std::max(requests / std::clamp(perArrival, 1.0, 4.0), 2 * neededArrivals / LENGTHENING);
-        m_arrivals = std::min(m_arrivals, mostArrivals / LENGTHENING);
+            std::min(requests / std::clamp(perArrival, 1.0, 8.0), mostArrivals / FIRST_LENGTHENING);
         // It starts well below the answer, so that the tables show a curve.
         m_search = CapacitySearch(found ? 0.6 * *found : m_firstRate,
                                   target,
@@ -160,7 +160,9 @@ StagedSearch::StartStage()
         const bool confirmed =
             m_stage > 1 && !m_unsettled && scales.seconds >= scales.neededSeconds;
         const double arrivals =
-            std::min(std::max(LENGTHENING * m_arrivals, 1.5 * neededArrivals), mostArrivals);
+            std::min(std::max((m_stage == 1 ? FIRST_LENGTHENING : LENGTHENING) * m_arrivals,
+                              1.5 * neededArrivals),
+                     mostArrivals);
         if (!found || confirmed || m_stage == LAST_STAGE || arrivals < 1.5 * m_arrivals)
         {
             return false;
