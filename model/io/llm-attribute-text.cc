@@ -20,6 +20,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <sstream>
 
 namespace ns3::llm
@@ -109,6 +110,38 @@ DescribeRange(const Checker& checker)
     const auto information = checker->GetUnderlyingTypeInformation();
     const auto ends = Split(information.substr(information.find(' ') + 1), ':');
     return ends.size() == 2 ? "from " + ends[0] + " to " + ends[1] : "of type " + information;
+}
+
+/// Counts and times have no infinity. If the checker is that of a limit, this is the value that
+/// lifts it.
+std::optional<std::string>
+SpellNoLimit(const Checker& checker)
+{
+    const auto isAmong =
+        [&checker](std::initializer_list<std::pair<const char*, const char*>> all) {
+            return std::any_of(all.begin(), all.end(), [&checker](const auto& name) {
+                TypeId type;
+                TypeId::AttributeInformation attribute;
+                return TypeId::LookupByNameFailSafe(name.first, &type) &&
+                       type.LookupAttributeByName(name.second, &attribute) &&
+                       attribute.checker == checker;
+            });
+        };
+    if (isAmong({{"ns3::LlmClient", "Timeout"}, {"ns3::LlmTraceWorkload", "WindowEnd"}}))
+    {
+        return "0";
+    }
+    if (isAmong({{"ns3::LlmKvCache", "Capacity"},
+                 {"ns3::LlmPacedWorkload", "MaxOutputTokens"},
+                 {"ns3::LlmEngine", "MaxBatch"},
+                 {"ns3::LlmEngine", "MaxQueue"},
+                 {"ns3::LlmEngine", "ContextLength"},
+                 {"ns3::LlmScheduler", "TokenBudget"},
+                 {"ns3::LlmScheduler", "PrefillChunk"}}))
+    {
+        return Split(checker->GetUnderlyingTypeInformation(), ':').back();
+    }
+    return std::nullopt;
 }
 
 ParsedValue
@@ -246,7 +279,7 @@ ParseByType(const std::string& whole,
     }
     if (Holds<DoubleValue>(checker))
     {
-        const bool infinite = text == "inf" || text == "infinity";
+        const bool infinite = IsInfinity(text);
         const double number = infinite ? HUGE_VAL : ParseNumber(text, what);
         return Watch<DoubleValue>(number, infinite ? "inf" : FormatNumber(number));
     }
@@ -289,7 +322,8 @@ ParseAttribute(const std::string& text,
                const std::string& what,
                AbortGuard guard)
 {
-    auto parsed = ParseByType(text, checker, what, guard);
+    const auto noLimit = IsInfinity(text) ? SpellNoLimit(checker) : std::nullopt;
+    auto parsed = ParseByType(noLimit.value_or(text), checker, what, guard);
     bool valid = false;
     try
     {

@@ -118,7 +118,9 @@ class Flattener
         if (m_lists > 0)
         {
             // A list is flattened to text, so an item must not contain a separator.
-            const auto separates = [](char c) { return c == ',' || c == ' ' || c == ';'; };
+            const auto separates = [](char c) {
+                return c == ',' || c == ' ' || c == ';' || c == '|';
+            };
             std::replace_if(m_text.end() - static_cast<std::ptrdiff_t>(part.size()),
                             m_text.end(),
                             separates,

@@ -26,7 +26,8 @@ LlmSlo::Parse(const std::string& text)
                            "': expected each of ttft, tpot and e2el at most once, as in "
                            "ttft:500ms,tpot:50ms");
         }
-        *limit = llm::ParseTime(pair[1], "SLO " + name);
+        // An infinite limit stays a limit, as an empty SLO would mean that there is none to report.
+        *limit = llm::ParseTime(llm::IsInfinity(pair[1]) ? "10000d" : pair[1], "SLO " + name);
     }
     return slo;
 }

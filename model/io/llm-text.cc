@@ -2,6 +2,9 @@
 
 #include "llm-text.h"
 
+#include "llm-number-reader.h"
+
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <cctype>
 #include <charconv>
@@ -70,6 +73,14 @@ Split(std::string_view text, char separator)
     return parts;
 }
 
+bool
+IsInfinity(std::string_view text)
+{
+    text = Trim(text);
+    text.remove_prefix(text.substr(0, 1) == "+" ? 1 : 0);
+    return boost::iequals(text, "inf") || boost::iequals(text, "infinity");
+}
+
 double
 ParseNumber(std::string_view text, const std::string& what)
 {
@@ -91,8 +102,10 @@ ParseCount(std::string_view text, const std::string& what, uint64_t max)
     bool whole = error == std::errc() && end == rest.data() + rest.size();
     if (double number = 0; !whole && TakeNumber(rest, number) && rest.empty())
     {
-        whole = number >= 0 && number <= 0x1p53 && number == std::floor(number);
-        count = whole ? static_cast<uint64_t>(number) : 0;
+        // A double would round the digits of a large count.
+        const auto digits = NumberReader('.', true).Read(Trim(text), 0);
+        whole = number >= 0 && digits && digits->exact && !digits->overflows;
+        count = whole ? digits->magnitude : 0;
     }
     if (!whole || count > max)
     {

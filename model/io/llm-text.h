@@ -36,6 +36,9 @@ std::string_view Trim(std::string_view text);
 /// The trimmed parts between separators; none for blank text.
 std::vector<std::string> Split(std::string_view text, char separator);
 
+/// Whether the text is "inf" or "infinity", in any letter case.
+bool IsInfinity(std::string_view text);
+
 /// A finite number.
 double ParseNumber(std::string_view text, const std::string& what);
 

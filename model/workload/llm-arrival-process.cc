@@ -131,9 +131,10 @@ ArrivalProcess::MakeClock(bool randomPhase)
 double
 ArrivalProcess::DrawWork()
 {
-    const double gap = m_exponential ? m_exponential->GetValue(1, 0)
-                       : m_gamma     ? m_gamma->GetValue(m_burstiness, 1 / m_burstiness)
-                                     : m_interArrival->DrawNanoseconds();
+    const double gap = m_exponential              ? m_exponential->GetValue(1, 0)
+                       : std::isinf(m_burstiness) ? 1
+                       : m_gamma ? m_gamma->GetValue(m_burstiness, 1 / m_burstiness)
+                                 : m_interArrival->DrawNanoseconds();
     return gap * m_senders;
 }
 
@@ -142,6 +143,10 @@ ArrivalProcess::DrawFirstWork()
 {
     // A run begins in the middle of a gap, or bursty clients would all open with a burst. The gap
     // that covers a given instant is long: for a gamma distribution its shape is one more.
+    if (std::isinf(m_burstiness))
+    {
+        return m_uniform->GetValue() * m_senders;
+    }
     if (m_gamma)
     {
         return m_uniform->GetValue() * m_gamma->GetValue(m_burstiness + 1, 1 / m_burstiness) *

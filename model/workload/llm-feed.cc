@@ -67,7 +67,7 @@ Feed::Add(Lane lane)
 void
 Feed::ExportTo(const std::string& path, uint32_t clients)
 {
-    m_export = std::make_unique<WorkloadExport>(path, clients, m_loops);
+    m_export = std::make_unique<WorkloadExport>(path, clients, m_openLimit, m_loops);
 }
 
 void

@@ -65,6 +65,17 @@ class Feed
 
     LlmWorkload::Feedback GetFeedback() const;
 
+    /// As LlmWorkload::GetOpenLimit, over all lanes. Set it before ExportTo.
+    void SetOpenLimit(uint32_t limit)
+    {
+        m_openLimit = limit;
+    }
+
+    uint32_t GetOpenLimit() const
+    {
+        return m_openLimit;
+    }
+
     void SetRequestCount(uint64_t count)
     {
         m_requestCount = count;
@@ -107,6 +118,7 @@ class Feed
     void FinishExportIfExhausted();
 
     uint64_t m_requestLimit;
+    uint32_t m_openLimit{0};
     std::optional<uint64_t> m_requestCount;
     std::vector<LaneState> m_lanes;
     std::vector<ClosedLoop> m_loops;

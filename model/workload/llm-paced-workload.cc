@@ -33,10 +33,11 @@ LlmPacedWorkload::GetTypeId()
                           MakeDoubleChecker<double>(-INFINITE, INFINITE))
             .AddAttribute("Burstiness",
                           "Shape of the gamma distribution of gaps, whose coefficient of variation "
-                          "is 1/sqrt(Burstiness). 1 is Poisson, and less is burstier.",
+                          "is 1/sqrt(Burstiness). 1 is Poisson, and less is burstier. Infinity "
+                          "gives even gaps.",
                           DoubleValue(1),
                           field(&Pacing::burstiness),
-                          MakeDoubleChecker<double>())
+                          MakeDoubleChecker<double>(-INFINITE, INFINITE))
             .AddAttribute("RateSchedule",
                           "In place of Rate: the rate from each time on, such as "
                           "0s:2,60s:10,90s:0. A last rate of 0 ends the workload.",
@@ -71,8 +72,9 @@ LlmPacedWorkload::GetTypeId()
                           field(&Pacing::syncBursts),
                           MakeBooleanChecker())
             .AddAttribute("Concurrency",
-                          "In place of Rate: a closed loop of this many users, spread over the "
-                          "clients, who each wait for a reply and then ask again. 0: not set.",
+                          "Alone: a closed loop of this many users, spread over the clients, who "
+                          "each wait for a reply and then ask again. With Rate, RateSchedule or "
+                          "InterArrival: the most requests that are open at once. 0: not set.",
                           UintegerValue(0),
                           field(&Pacing::concurrency),
                           MakeUintegerChecker<uint32_t>())
@@ -140,6 +142,10 @@ LlmPacedWorkload::Start(uint32_t clients)
     }
     auto feed = std::make_unique<llm::Feed>(m_pacing->numRequests);
     m_description = AddSources(*feed, clients);
+    if (const auto limit = feed->GetOpenLimit(); limit > 0)
+    {
+        m_description += "; at most " + std::to_string(limit) + " open";
+    }
     if (!m_pacing->exportPath.empty())
     {
         feed->ExportTo(m_pacing->exportPath, clients);
@@ -174,6 +180,12 @@ LlmWorkload::Feedback
 LlmPacedWorkload::GetFeedback() const
 {
     return GetFeed().GetFeedback();
+}
+
+uint32_t
+LlmPacedWorkload::GetOpenLimit() const
+{
+    return GetFeed().GetOpenLimit();
 }
 
 std::optional<LlmRequest>

@@ -40,6 +40,7 @@ class LlmPacedWorkload : public LlmWorkload
     std::optional<LlmRequest> Next() override;
     int64_t AssignStreams(int64_t stream) override;
     Feedback GetFeedback() const override;
+    uint32_t GetOpenLimit() const override;
     std::optional<LlmRequest> NextAfter(const LlmRequest& request,
                                         const LlmClientOutcome& outcome,
                                         Time now) override;

@@ -33,7 +33,7 @@ class PacedSource : public ConversationSource
     PacedSource(Traffic traffic, const Pacing& pacing, Streams& streams)
         : m_source(std::move(traffic.source))
     {
-        if (pacing.HasPattern() && pacing.concurrency == 0)
+        if (pacing.HasArrivals())
         {
             m_arrivals.emplace(pacing, traffic.clients, streams, traffic.classIndex);
         }
@@ -118,7 +118,19 @@ DescribeArrivals(const Pacing& pacing)
 bool
 Pacing::HasPattern() const
 {
-    return rate != 0 || !rateSchedule.empty() || interArrival.IsSet() || concurrency > 0;
+    return HasArrivals() || concurrency > 0;
+}
+
+bool
+Pacing::HasArrivals() const
+{
+    return rate != 0 || !rateSchedule.empty() || interArrival.IsSet();
+}
+
+uint32_t
+Pacing::GetOpenLimit() const
+{
+    return HasArrivals() ? concurrency : 0;
 }
 
 Pacing
@@ -140,14 +152,13 @@ Pacing::Check(bool hasConversations) const
     const bool gaps = (gamma && !std::isinf(rate)) || interArrival.IsSet();
     const std::initializer_list<bool> patterns{rate != 0,
                                                !rateSchedule.empty(),
-                                               interArrival.IsSet(),
-                                               concurrency > 0};
+                                               interArrival.IsSet()};
     Require(std::count(patterns.begin(), patterns.end(), true) <= 1,
-            "give only one of ns3::LlmPacedWorkload::Rate, ns3::LlmPacedWorkload::RateSchedule, "
-            "ns3::LlmPacedWorkload::InterArrival and ns3::LlmPacedWorkload::Concurrency");
+            "give only one of ns3::LlmPacedWorkload::Rate, ns3::LlmPacedWorkload::RateSchedule "
+            "and ns3::LlmPacedWorkload::InterArrival");
     Require(rate >= 0, "ns3::LlmPacedWorkload::Rate must be above 0, not " + ToText(rate));
-    Require(burstiness >= 1e-3 && burstiness <= 1e9,
-            "ns3::LlmPacedWorkload::Burstiness must be from 0.001 to 1e9, not " +
+    Require(burstiness >= 1e-3 && (burstiness <= 1e9 || std::isinf(burstiness)),
+            "ns3::LlmPacedWorkload::Burstiness must be from 0.001 to 1e9, or Infinity, not " +
                 ToText(burstiness));
     Require(burstiness == 1 || gamma,
             "ns3::LlmPacedWorkload::Burstiness needs ns3::LlmPacedWorkload::Rate or "
@@ -162,8 +173,9 @@ Pacing::Check(bool hasConversations) const
     Require(!syncBursts || onTime.IsSet(),
             "ns3::LlmPacedWorkload::SyncBursts needs ns3::LlmPacedWorkload::OnTime and "
             "ns3::LlmPacedWorkload::OffTime");
-    Require(!thinkTime.IsSet() || concurrency > 0 || hasConversations,
-            "ns3::LlmPacedWorkload::ThinkTime needs ns3::LlmPacedWorkload::Concurrency or "
+    Require(!thinkTime.IsSet() || (concurrency > 0 && !HasArrivals()) || hasConversations,
+            "ns3::LlmPacedWorkload::ThinkTime needs ns3::LlmPacedWorkload::Concurrency with no "
+            "rate or gaps, or "
             "ns3::LlmSyntheticWorkload::Turns");
     Require(concurrency <= ClosedLoop::MAX_USERS,
             "ns3::LlmPacedWorkload::Concurrency may be at most " +
@@ -200,7 +212,7 @@ AddPaced(Feed& feed, Traffic traffic, const Pacing& pacing, Streams& streams)
     lane.requestLimit = pacing.numRequests;
     lane.hasConversations = traffic.hasConversations;
     std::string text;
-    if (pacing.concurrency > 0)
+    if (pacing.concurrency > 0 && !pacing.HasArrivals())
     {
         lane.loop = ClosedLoop{pacing.concurrency, traffic.clients, lane.durationNs};
         text = "closed loop of " + std::to_string(pacing.concurrency);
@@ -208,6 +220,10 @@ AddPaced(Feed& feed, Traffic traffic, const Pacing& pacing, Streams& streams)
     else
     {
         text = pacing.HasPattern() ? DescribeArrivals(pacing) : "at their own times";
+    }
+    if (pacing.GetOpenLimit() > 0)
+    {
+        feed.SetOpenLimit(pacing.GetOpenLimit());
     }
     if (pacing.thinkTime.IsSet())
     {

@@ -22,6 +22,7 @@ class Streams;
 ///
 /// The pattern is one of rate, rateSchedule, interArrival (the open loops, which ArrivalProcess
 /// times) and concurrency (a closed loop, which Feed drives). With none, a trace keeps its times.
+/// Beside an open loop, concurrency is no pattern but a limit on the open requests.
 /// Once Check has passed, at most one pattern is set and every other setting has an effect.
 struct Pacing
 {
@@ -46,6 +47,12 @@ struct Pacing
 
     /// Whether a rate, a schedule, gaps or a closed loop say when to send.
     bool HasPattern() const;
+
+    /// Whether a rate, a schedule or gaps do.
+    bool HasArrivals() const;
+
+    /// The most requests that arrivals may have open; 0 for no limit.
+    uint32_t GetOpenLimit() const;
 
     /// What a class of a mix inherits.
     Pacing WithoutPatternAndCount() const;

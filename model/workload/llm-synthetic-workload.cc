@@ -67,9 +67,17 @@ ShareRate(Classes& classes, const Entries& entries, const llm::Pacing& whole)
             throw LlmError("ns3::LlmSyntheticWorkload::Classes: " + entry.name +
                            " has both a share of the rate and a pattern of its own");
         }
+        if (each.pacing.GetOpenLimit() > 0)
+        {
+            throw LlmError("ns3::LlmSyntheticWorkload::Classes: " + entry.name +
+                           " has both arrivals and a concurrency, but only all classes together "
+                           "can have a limit on open requests: give "
+                           "ns3::LlmPacedWorkload::Rate and ns3::LlmPacedWorkload::Concurrency "
+                           "outside the classes");
+        }
         shares += each.pacing.HasPattern() ? 0 : entry.share.value_or(1);
     }
-    if (whole.concurrency > 0 || whole.interArrival.IsSet())
+    if ((whole.concurrency > 0 && !whole.HasArrivals()) || whole.interArrival.IsSet())
     {
         throw LlmError("with ns3::LlmSyntheticWorkload::Classes, give concurrency or interArrival "
                        "inside a class");
@@ -214,6 +222,7 @@ LlmSyntheticWorkload::AddSources(llm::Feed& feed, uint32_t clients)
         }
         DealClients(classes, entries, clients);
         ShareRate(classes, entries, *m_pacing);
+        feed.SetOpenLimit(m_pacing->GetOpenLimit());
     }
     else
     {

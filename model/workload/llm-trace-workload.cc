@@ -6,6 +6,7 @@
 #include "llm-feed.h"
 #include "llm-field-accessors.h"
 #include "llm-pacing.h"
+#include "llm-streams.h"
 #include "trace/llm-trace-scan.h"
 #include "trace/llm-trace-source.h"
 
@@ -31,13 +32,17 @@ struct TraceReplay
     std::string dateOrder;
     std::string decimalMark;
     uint32_t blockSize{0};
+    VariableSetting promptTokens;
+    VariableSetting outputTokens;
     double timeScale{1};
     Time windowStart;
     Time windowEnd;
     bool inUse{false};
 
     std::shared_ptr<const TraceScan> scan;
-    std::tuple<std::string, std::string, std::string, std::string, std::string, uint32_t> scanned;
+    std::
+        tuple<std::string, std::string, std::string, std::string, std::string, uint32_t, bool, bool>
+            scanned;
 
     bool HasWindow() const
     {
@@ -57,12 +62,14 @@ namespace
 const llm::TraceScan&
 Scan(llm::TraceReplay& replay)
 {
-    const auto settings = std::tie(replay.path,
-                                   replay.columns,
-                                   replay.timeUnit,
-                                   replay.dateOrder,
-                                   replay.decimalMark,
-                                   replay.blockSize);
+    const auto settings = std::make_tuple(replay.path,
+                                          replay.columns,
+                                          replay.timeUnit,
+                                          replay.dateOrder,
+                                          replay.decimalMark,
+                                          replay.blockSize,
+                                          replay.promptTokens.IsSet(),
+                                          replay.outputTokens.IsSet());
     if (replay.path.empty())
     {
         throw LlmError("a trace workload needs ns3::LlmTraceWorkload::File");
@@ -80,6 +87,8 @@ Scan(llm::TraceReplay& replay)
         file.options.SetDateOrder(replay.dateOrder);
         file.options.SetDecimalMark(replay.decimalMark);
         file.options.blockSize = replay.blockSize;
+        file.options.fillsPrompt = replay.promptTokens.IsSet();
+        file.options.fillsOutput = replay.outputTokens.IsSet();
         replay.scan = std::make_shared<llm::TraceScan>(llm::TraceScan::Run(file));
         replay.scanned = settings;
         const auto& layout = replay.scan->layout;
@@ -101,6 +110,11 @@ CheckSettings(const llm::TraceReplay& replay, const llm::TraceScan& scan, const 
     const bool scales = replay.timeScale != 1;
     if (!hasTimes && !hasLoops && !pacing.HasPattern())
     {
+        if (const auto unread = scan.unread.Describe(llm::UnreadColumns::TIME); !unread.empty())
+        {
+            throw LlmError(replay.path + " has no times under a known name; " + unread +
+                           ", and ns3::LlmPacedWorkload::Rate does without");
+        }
         throw LlmError(replay.path +
                        " has lengths and no times: give ns3::LlmPacedWorkload::Rate or "
                        "ns3::LlmPacedWorkload::Concurrency, or "
@@ -139,8 +153,23 @@ CheckSettings(const llm::TraceReplay& replay, const llm::TraceScan& scan, const 
     }
 }
 
+/// Mooncake's keys come with milliseconds, and from GuideLLM with seconds. Seconds that are read as
+/// milliseconds give a flood of requests, or Unix times in January 1970.
+bool
+MayBeInSeconds(const llm::TraceScan& scan)
+{
+    const double first = static_cast<double>(scan.firstNs) / 1e6;
+    const double span = static_cast<double>(scan.lastNs - scan.firstNs) / 1e6;
+    // Fractions are rare in milliseconds, so with them less is needed for a doubt.
+    const double shortGap = scan.wholeMilliseconds ? 10 : 50;
+    const double shortSpan = scan.wholeMilliseconds ? 100 : 1000;
+    return span > 0 &&
+           (span < shortSpan || span < shortGap * static_cast<double>(scan.requests - 1) ||
+            (first > 1e9 && first < 4e9));
+}
+
 void
-WarnOfSuspectRows(const llm::TraceScan& scan, uint32_t clients)
+WarnOfSuspectRows(const llm::TraceScan& scan, uint32_t clients, bool usesTimes)
 {
     const auto warn = [&scan](bool due, const std::string& text) {
         if (due)
@@ -159,9 +188,19 @@ WarnOfSuspectRows(const llm::TraceScan& scan, uint32_t clients)
     warn(counts.fewIds > 0,
          "the ids cover only part of the prompt in " + rows(counts.fewIds) +
              ", and the rest is never shared; check ns3::LlmTraceWorkload::BlockSize");
-    warn(scan.layout.timeUnitAssumed && scan.timeUnit != "dates",
-         "it has Mooncake's keys but no hash_ids, so its times are read as milliseconds; "
-         "ns3::LlmTraceWorkload::TimeUnit settles this");
+    warn(counts.spareIds > 0,
+         "ignored the ids beyond the prompt's end in " + rows(counts.spareIds) +
+             "; check ns3::LlmTraceWorkload::BlockSize");
+    warn(usesTimes && scan.timeUnit == "ms" && scan.layout.timeUnitFromFormat &&
+             (scan.layout.timeUnitAssumed || MayBeInSeconds(scan)),
+         "its times are read as milliseconds, as Mooncake's are, but may be seconds, as GuideLLM's "
+         "are; "
+         "ns3::LlmTraceWorkload::TimeUnit=ms or s settles this");
+    for (uint8_t kind = 0; kind < llm::UnreadColumns::KINDS; ++kind)
+    {
+        const auto text = scan.unread.Describe(llm::UnreadColumns::Kind{kind});
+        warn(!text.empty(), text);
+    }
     warn(scan.clients > clients,
          "it has " + std::to_string(scan.clients) + " clients and the run " +
              std::to_string(clients) + ", so they share; run with more clients");
@@ -186,6 +225,8 @@ Describe(const llm::TraceReplay& replay, const llm::TraceScan& scan)
                 ? ", no times"
                 : ", times " + (scan.timeUnit == "dates" ? "as dates" : "in " + scan.timeUnit) +
                       ", span " + FormatSeconds(scan.lastNs - scan.firstNs);
+    text += replay.promptTokens.IsSet() ? ", prompts of " + replay.promptTokens.text : "";
+    text += replay.outputTokens.IsSet() ? ", replies of " + replay.outputTokens.text : "";
     text += scan.sorted ? "" : ", put in order";
     text += scan.layout.blockSize > 0 ? ", blocks of " + std::to_string(scan.layout.blockSize) : "";
     text += scan.clientsRenumbered
@@ -248,12 +289,22 @@ LlmTraceWorkload::GetTypeId()
                           StringValue(""),
                           field(&TraceReplay::path),
                           MakeStringChecker())
-            .AddAttribute(
-                "BlockSize",
-                "Tokens for each of a row's hash_ids. 0: the format's (Mooncake 512, Bailian 16).",
-                UintegerValue(0),
-                field(&TraceReplay::blockSize),
-                MakeUintegerChecker<uint32_t>())
+            .AddAttribute("BlockSize",
+                          "Tokens for each of a row's hash_ids. 0: the file's, or the format's "
+                          "(Mooncake 512, Bailian and Frontier 16).",
+                          UintegerValue(0),
+                          field(&TraceReplay::blockSize),
+                          MakeUintegerChecker<uint32_t>())
+            .AddAttribute("PromptTokens",
+                          "A variable for the length of a prompt, for a file that has none.",
+                          StringValue(""),
+                          field(&TraceReplay::promptTokens),
+                          llm::MakeVariableChecker())
+            .AddAttribute("OutputTokens",
+                          "A variable for the length of a reply, for a file that has none.",
+                          StringValue(""),
+                          field(&TraceReplay::outputTokens),
+                          llm::MakeVariableChecker())
             .AddAttribute("TimeScale",
                           "Multiplies the times of arrival: 0.5 doubles the rate.",
                           DoubleValue(1),
@@ -324,7 +375,7 @@ LlmTraceWorkload::AddSources(llm::Feed& feed, uint32_t clients)
     const auto& pacing = *m_pacing;
     const auto& scan = Scan(replay);
     CheckSettings(replay, scan, pacing);
-    WarnOfSuspectRows(scan, clients);
+    WarnOfSuspectRows(scan, clients, !pacing.HasPattern() || replay.HasWindow());
 
     llm::TraceSelection selection;
     selection.startNs = replay.windowStart.GetNanoSeconds();
@@ -332,6 +383,21 @@ LlmTraceWorkload::AddSources(llm::Feed& feed, uint32_t clients)
         replay.windowEnd.IsZero() ? selection.endNs : replay.windowEnd.GetNanoSeconds();
     selection.timeScale = replay.timeScale;
     selection.clients = clients;
+    const auto fill =
+        [this](const llm::VariableSetting& setting, const char* name, llm::Streams::Use use) {
+            std::optional<llm::Variable> length;
+            if (setting.IsSet())
+            {
+                length = llm::Variable::ForCount(setting, name, LlmRequest::MAX_TOKENS);
+                m_streams->Add(length->GetRandom(), 0, use);
+            }
+            return length;
+        };
+    selection.promptTokens =
+        fill(replay.promptTokens, "ns3::LlmTraceWorkload::PromptTokens", llm::Streams::PROMPT);
+    selection.outputTokens =
+        fill(replay.outputTokens, "ns3::LlmTraceWorkload::OutputTokens", llm::Streams::OUTPUT);
+    feed.SetOpenLimit(pacing.HasPattern() ? 0 : scan.exportHeader.openLimit);
     selection.allRows = scan.exportHeader.loops.empty() || pacing.HasPattern();
     auto source = std::make_unique<llm::TraceSource>(replay.scan, selection, pacing);
     if (selection.allRows && source->IsEmpty())

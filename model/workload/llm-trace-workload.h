@@ -33,8 +33,8 @@ class LlmTraceWorkload : public LlmPacedWorkload
         std::string timeUnit;     //!< s, ms, us, ns or "dates"; empty if it has only lengths
         uint64_t requests{0};     //!< Rows that are requests
         uint64_t skippedRows{0};  //!< Rows with no output tokens, and retries
-        uint64_t promptTokens{0}; //!< Sum over the requests
-        uint64_t outputTokens{0}; //!< Sum over the requests
+        uint64_t promptTokens{0}; //!< Sum over the requests; 0 if the file lacks them
+        uint64_t outputTokens{0}; //!< Likewise
         Time span;                //!< From the first request to the last
         uint32_t clients{0};      //!< How many clients it calls for; 0 if it names none
     };

@@ -87,12 +87,14 @@ FormatSlo(const LlmSlo& slo)
 
 WorkloadExport::WorkloadExport(const std::string& path,
                                uint32_t clients,
+                               uint32_t openLimit,
                                const std::vector<ClosedLoop>& loops)
     : m_file(CheckExportPath(path))
 {
     JsonWriter line;
     line.Add("format", FORMAT).Add("format_version", VERSION);
     AddCount(line, "clients", clients);
+    AddCount(line, "max_open", openLimit);
     AddList(line, "loop_users", loops, [](auto& loop) { return loop.users; });
     AddList(line, "loop_first_client", loops, [](auto& loop) { return loop.clients.first; });
     AddList(line, "loop_clients", loops, [](auto& loop) { return loop.clients.count; });

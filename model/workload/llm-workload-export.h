@@ -24,7 +24,10 @@ class WorkloadExport
     static constexpr const char* FORMAT = "llm-serving-workload";
     static constexpr uint32_t VERSION = 1;
 
-    WorkloadExport(const std::string& path, uint32_t clients, const std::vector<ClosedLoop>& loops);
+    WorkloadExport(const std::string& path,
+                   uint32_t clients,
+                   uint32_t openLimit,
+                   const std::vector<ClosedLoop>& loops);
 
     /// `loop` is the closed loop that takes the conversation, if one does.
     void Write(const Conversation& conversation, std::optional<uint32_t> loop);

@@ -45,4 +45,10 @@ LlmWorkload::Finish()
 {
 }
 
+uint32_t
+LlmWorkload::GetOpenLimit() const
+{
+    return 0;
+}
+
 } // namespace ns3

@@ -72,6 +72,12 @@ class LlmWorkload : public Object
 
     /// Says that the run is over. Needed only to complete the export of a run that was cut short.
     virtual void Finish();
+
+    /**
+     * A request that is due while this many are open waits for its turn, and is sent only then.
+     * @return after Start, the most requests that may be open at once; 0 for no limit
+     */
+    virtual uint32_t GetOpenLimit() const;
 };
 
 } // namespace ns3

@@ -515,7 +515,7 @@ TEST_F(Trace, BlockIdsDriveThePrefixCache)
     EXPECT_EQ(cachedInSecond(Replace(mooncake, "\\{", "{\"chat_id\": 1, ")), 32U);
     EXPECT_PRED2(Contains, TakeWarnings(), "only part of the prompt in 2 rows");
     EXPECT_PRED2(Contains,
-                 Show(mooncake, {{"BlockSize", "1024"}}),
+                 Show(mooncake, {{"BlockSize", "2048"}}),
                  "line 1, column 4 'hash_ids': '[1,2,3]' has 3 ids, too many");
 
     const auto csv = "hash_ids,"s + HEADER + "\"[4, 5]\",0,64,1\n4 6,1,64,1\n";

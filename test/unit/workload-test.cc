@@ -292,7 +292,7 @@ TEST_F(Synthetic, BadSettingsAreRefusedByName)
     const std::vector<std::pair<Settings, std::string>> cases{
         {{{"Rate", "-1"}}, "ns3::LlmPacedWorkload::Rate"},
         {{{"Rate", "1e-12"}}, "31 years"},
-        {{{"Rate", "1"}, {"Concurrency", "2"}}, "only one of"},
+        {{{"Rate", "1"}, {"InterArrival", "2s"}}, "only one of"},
         {{{"Burstiness", "0"}}, "ns3::LlmPacedWorkload::Burstiness"},
         {{{"Burstiness", "2"}, {"Concurrency", "2"}}, "ns3::LlmPacedWorkload::Burstiness needs"},
         {{{"OnTime", "1s"}}, "ns3::LlmPacedWorkload::OffTime"},
@@ -515,6 +515,7 @@ TEST_F(Synthetic, AReplayedExportGivesTheSameRun)
     for (auto settings : std::vector<Settings>{
              {{"Rate", "9"}, {"MaxTokens", "300"}, {"ClassName", "say \"hi\", \xe9"}},
              {{"Turns", "3"}, {"ThinkTime", random}},
+             {{"Rate", "0.1"}, {"Concurrency", "2"}, {"Turns", "3"}},
              {{"Concurrency", "5"}, {"Turns", "2"}, {"ThinkTime", random}, {"Duration", "40s"}},
              {{"NumRequests", "200"},
               {"Classes",

@@ -37,17 +37,19 @@ LlmDispatcher::Start(Ptr<LlmWorkload> workload,
                      uint32_t number)
 {
     const auto feedback = workload->GetFeedback();
-    if (feedback == LlmWorkload::Feedback::ANY_CLIENT &&
+    m_openLimit = workload->GetOpenLimit();
+    if ((feedback == LlmWorkload::Feedback::ANY_CLIENT || m_openLimit > 0) &&
         std::any_of(clients.begin(), clients.end(), [](const auto& client) { return !client; }))
     {
-        throw LlmError("the clients of a closed loop must be on one MPI rank: install a workload "
+        throw LlmError("the clients of a closed loop, or under one limit on open requests, must be "
+                       "on one MPI rank: install a workload "
                        "for each rank's clients");
     }
     m_workload = workload;
     m_clients = std::move(clients);
     m_firstId = firstId;
     m_idPrefix = number > 0 ? "w" + std::to_string(number) + "-" : "";
-    m_listens = feedback != LlmWorkload::Feedback::NONE;
+    m_listens = feedback != LlmWorkload::Feedback::NONE || m_openLimit > 0;
     for (const auto& client : m_clients)
     {
         m_nodeIds.push_back(client ? client->GetNode()->GetId() : 0);
@@ -141,7 +143,69 @@ LlmDispatcher::SendDue()
     {
         ScheduleNextInstant();
     }
-    Send(request);
+    Offer(request);
+}
+
+void
+LlmDispatcher::Offer(LlmRequest& request)
+{
+    if (m_openLimit == 0)
+    {
+        Send(request);
+        return;
+    }
+    if (m_open.size() < m_openLimit)
+    {
+        m_open.insert(request.index);
+        Send(request);
+        return;
+    }
+    // Requests that all come at time 0 are meant to wait, and a short line may be chance.
+    constexpr std::size_t SHORT_LINE = 20;
+    if (!m_warnedOfBacklog && m_waiting.size() >= std::max<std::size_t>(m_openLimit, SHORT_LINE) &&
+        !m_waiting.front().sendTime.IsZero())
+    {
+        m_warnedOfBacklog = true;
+        LlmWarn("arrivals pile up behind the limit of " + std::to_string(m_openLimit) +
+                    " open requests (ns3::LlmPacedWorkload::Concurrency): they are sent more "
+                    "slowly than they come, and their wait is in no latency",
+                "open-limit-backlog");
+    }
+    m_waiting.push_back(std::move(request));
+}
+
+void
+LlmDispatcher::PassTurn(const LlmRequest& ended, LlmStatus status)
+{
+    if (m_open.erase(ended.index) == 0 || m_waiting.empty())
+    {
+        return;
+    }
+    if (status == LlmStatus::UNFINISHED)
+    {
+        LlmWarn("requests that waited for their turn behind unfinished ones were never sent, and "
+                "are in no count");
+        return;
+    }
+    auto request = std::move(m_waiting.front());
+    m_waiting.pop_front();
+    m_open.insert(request.index);
+    request.sendTime = Simulator::Now() - m_origin;
+    SendLater(std::move(request), &LlmDispatcher::Send);
+}
+
+void
+LlmDispatcher::SendLater(LlmRequest request, void (LlmDispatcher::*send)(LlmRequest&))
+{
+    ++m_followUps;
+    const auto nodeId = m_nodeIds[request.client];
+    const Time delay = GetDelay(request);
+    Simulator::ScheduleWithContext(nodeId,
+                                   delay,
+                                   MakeEvent([this, send, held = std::move(request)]() mutable {
+                                       --m_followUps;
+                                       (this->*send)(held);
+                                   }));
 }
 
 void
@@ -162,6 +226,11 @@ LlmDispatcher::OnOutcome(const LlmRequest& request, const LlmClientOutcome& outc
     {
         return;
     }
+    PassTurn(request, outcome.status);
+    if (m_workload->GetFeedback() == LlmWorkload::Feedback::NONE)
+    {
+        return;
+    }
     const Time now = Simulator::Now() - m_origin;
     std::optional<LlmRequest> next;
     if (m_firstId == 0)
@@ -176,15 +245,7 @@ LlmDispatcher::OnOutcome(const LlmRequest& request, const LlmClientOutcome& outc
     }
     if (next && GetClient(*next))
     {
-        ++m_followUps;
-        const auto nodeId = m_nodeIds[next->client];
-        const Time delay = GetDelay(*next);
-        Simulator::ScheduleWithContext(nodeId,
-                                       delay,
-                                       MakeEvent([this, held = std::move(*next)]() mutable {
-                                           --m_followUps;
-                                           Send(held);
-                                       }));
+        SendLater(std::move(*next), &LlmDispatcher::Offer);
     }
 }
 

@@ -11,6 +11,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 namespace ns3
@@ -46,6 +47,13 @@ class LlmDispatcher : public Object
     void Fetch();
     void ScheduleNextInstant();
     void SendDue();
+
+    /// Sends a request that is due, or makes it wait for its turn.
+    void Offer(LlmRequest& request);
+
+    /// Gives the place of a request that has ended to the one that has waited longest.
+    void PassTurn(const LlmRequest& ended, LlmStatus status);
+    void SendLater(LlmRequest request, void (LlmDispatcher::*send)(LlmRequest&));
     void Send(LlmRequest& request);
     void OnOutcome(const LlmRequest& request, const LlmClientOutcome& outcome);
 
@@ -64,6 +72,10 @@ class LlmDispatcher : public Object
     Time m_origin;                    //!< The workload's time 0
     std::deque<LlmRequest> m_due;     //!< Scheduled, all for one instant
     std::optional<LlmRequest> m_next; //!< The first after those
+    uint32_t m_openLimit{0};
+    std::unordered_set<uint64_t> m_open; //!< Under a limit, the indices of the open requests
+    std::deque<LlmRequest> m_waiting;    //!< Due, and held back by the limit
+    bool m_warnedOfBacklog{false};
 };
 
 } // namespace ns3

@@ -50,7 +50,9 @@ ReadIdList(std::string_view text, std::vector<uint64_t>& ids)
     {
         text = text.substr(1, text.size() - 2);
     }
-    const auto separates = [](char c) { return c == ',' || c == ' ' || c == ';' || c == '\n'; };
+    const auto separates = [](char c) {
+        return c == ',' || c == ' ' || c == ';' || c == '|' || c == '\n';
+    };
     while (!text.empty())
     {
         const std::size_t size = std::find_if(text.begin(), text.end(), separates) - text.begin();
@@ -77,10 +79,7 @@ SegmentBlocks(const std::vector<uint64_t>& ids, uint32_t blockSize, uint32_t pro
     {
         if (left == 0)
         {
-            throw LlmError("has " + std::to_string(ids.size()) + " ids, too many for " +
-                           std::to_string(promptTokens) + " tokens in blocks of " +
-                           std::to_string(blockSize) +
-                           ": give the file's ns3::LlmTraceWorkload::BlockSize");
+            break;
         }
         segments.push_back({id, std::min(blockSize, left)});
         left -= segments.back().tokens;

@@ -14,10 +14,11 @@
 namespace ns3::llm
 {
 
-/// The items of "[1,2,3]" or "1 2 3". One that is not a whole number is hashed.
+/// The items of "[1,2,3]", "1 2 3" or "1|2|3". One that is not a whole number is hashed.
 void ReadIdList(std::string_view text, std::vector<uint64_t>& ids);
 
-/// Segments for one id a block, the last block perhaps partial or without an id.
+/// Segments for one id a block, the last block perhaps partial or without an id. Ids beyond the
+/// prompt are left out.
 std::vector<LlmSegment> SegmentBlocks(const std::vector<uint64_t>& ids,
                                       uint32_t blockSize,
                                       uint32_t promptTokens);

@@ -40,6 +40,11 @@ ExportHeader::Read(const Record& record)
     ExportHeader header;
     header.clients = static_cast<uint32_t>(
         ParseCount(get("clients"), "clients", std::numeric_limits<uint32_t>::max()));
+    if (const auto limit = get("max_open"); !limit.empty())
+    {
+        header.openLimit =
+            static_cast<uint32_t>(ParseCount(limit, "max_open", ClosedLoop::MAX_USERS));
+    }
     const auto users = getList("loop_users");
     const auto first = getList("loop_first_client");
     const auto count = getList("loop_clients");

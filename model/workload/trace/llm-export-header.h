@@ -17,6 +17,7 @@ namespace ns3::llm
 struct ExportHeader
 {
     uint32_t clients{0};
+    uint32_t openLimit{0};
     std::vector<ClosedLoop> loops;
 
     /// Nothing if the record is no such line. Throws LlmError, without a position, on a bad one.

@@ -64,15 +64,15 @@ class FieldReader
     /// At the end of the file: refuses it if it has left anything ambiguous.
     void CheckSettled() const;
 
+    /// The position and the value, to begin a message with.
+    std::string Describe(TraceField field) const;
+
     /// `problem` completes "the value ...".
     [[noreturn]] void Refuse(TraceField field, const std::string& problem) const;
 
   private:
     ScaledNumber GetNumber(TraceField field, int shift);
     ScaledNumber GetWholeNumber(TraceField field);
-
-    /// The position and the value, to begin a message with.
-    std::string Describe(TraceField field) const;
 
     const LineReader& m_lines;
     const Record& m_record;

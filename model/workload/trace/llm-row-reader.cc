@@ -2,11 +2,15 @@
 
 #include "llm-row-reader.h"
 
+#include "../../io/llm-text.h"
+#include "../llm-workload-export.h"
 #include "llm-block-ids.h"
 
+#include "ns3/hash.h"
 #include "ns3/llm-error.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <limits>
 #include <utility>
@@ -23,10 +27,21 @@ constexpr std::size_t MAX_CLASSES = 10'000;
 constexpr std::size_t MAX_TEXT_BYTES = 4096;
 constexpr uint32_t TOKEN_ID_BLOCK = 16;
 
+std::optional<std::size_t>
+FindListOfObjects(const Record& record)
+{
+    const auto found = std::find_if(record.values.begin(), record.values.end(), [](auto value) {
+        return value.substr(0, 2) == "[{";
+    });
+    return found == record.values.end() ? std::nullopt
+                                        : std::optional<std::size_t>(found - record.values.begin());
+}
+
 } // namespace
 
 RowReader::RowReader(const TraceFile& file)
-    : m_lines(file.path),
+    : m_options(file.options),
+      m_lines(file.path),
       m_records(OpenRecords(m_lines, [&file](const auto& cells) {
           return TraceLayout::MatchHeader(cells, file.options);
       }))
@@ -38,16 +53,75 @@ RowReader::RowReader(const TraceFile& file)
         {
             Refuse("the file has no request");
         }
+        ReadPreamble();
     }
     try
     {
-        Recognize(file.options);
+        Recognize(m_options);
     }
     catch (const LlmError& error)
     {
-        m_lines.Refuse(m_records->Get().line, 1, error.what());
+        const auto& record = m_records->Get();
+        const auto nested = FindListOfObjects(record);
+        m_lines.Refuse(record.line,
+                       1,
+                       error.what() +
+                           (nested
+                                ? "; requests within a list, as " + Quote(record.labels[*nested]) +
+                                      " may have, are not read: give each a row of its own"
+                                : ""));
     }
     m_fields.emplace(m_lines, *m_records, m_layout, file.options);
+}
+
+void
+RowReader::ReadPreamble()
+{
+    const auto& record = m_records->Get();
+    const auto& labels = record.labels;
+    const auto isExport =
+        std::find(record.values.begin(), record.values.end(), WorkloadExport::FORMAT) !=
+        record.values.end();
+    if (isExport || FindListOfObjects(record) ||
+        TraceLayout::MatchHeader(labels, m_options) != HeaderMatch::NONE)
+    {
+        return;
+    }
+    const Record first{labels, {}, record.line};
+    const std::vector<std::string> values(record.values.begin(), record.values.end());
+    const bool more = m_records->Next();
+    const auto isInRows = [&labels](const std::string& label) {
+        return std::find(labels.begin(), labels.end(), label) != labels.end();
+    };
+    try
+    {
+        // A record with nothing but keys of the rows is a request that lacks its lengths.
+        if (!more || TraceLayout::MatchHeader(labels, m_options) == HeaderMatch::NONE ||
+            std::all_of(first.labels.begin(), first.labels.end(), isInRows))
+        {
+            TraceLayout::Recognize(first.labels, Syntax::JSON, m_options);
+        }
+        for (std::size_t i = 0; i < values.size(); ++i)
+        {
+            const auto key = ToKey(first.labels[i]);
+            if (boost::ends_with(key, "blocksize") && m_options.blockSize == 0 &&
+                !values[i].empty())
+            {
+                m_options.blockSize =
+                    static_cast<uint32_t>(ParseCount(values[i], Quote(first.labels[i]), MAX_32));
+            }
+            if ((boost::ends_with(key, "timeunit") || boost::ends_with(key, "timestampunit")) &&
+                !m_options.timeExponent)
+            {
+                m_statedTimeUnit = FindTimeUnit(ToKey(values[i]));
+            }
+        }
+    }
+    catch (const LlmError& error)
+    {
+        m_lines.Refuse(first.line, 1, error.what());
+    }
+    m_hasRecord = more;
 }
 
 void
@@ -64,12 +138,23 @@ RowReader::Recognize(const TraceOptions& options)
             throw LlmError("an export takes neither ns3::LlmTraceWorkload::Columns nor "
                            "ns3::LlmTraceWorkload::TimeUnit");
         }
+        if (options.fillsPrompt || options.fillsOutput)
+        {
+            throw LlmError(
+                "an export has its lengths, and takes neither ns3::LlmTraceWorkload::PromptTokens "
+                "nor ns3::LlmTraceWorkload::OutputTokens");
+        }
         m_export = std::move(*header);
         m_layout = TraceLayout::ForExport();
         m_hasRecord = false;
         return;
     }
     m_layout = TraceLayout::Recognize(m_records->Get().labels, m_records->GetSyntax(), options);
+    if (m_statedTimeUnit && (!m_layout.timeExponent || m_layout.timeUnitFromFormat))
+    {
+        m_layout.timeExponent = m_statedTimeUnit;
+        m_layout.timeUnitAssumed = m_layout.timeUnitFromFormat = false;
+    }
     if (m_layout.origin == TraceLayout::Origin::RESULTS)
     {
         m_records->ExpectOnlyRows();
@@ -85,6 +170,10 @@ RowReader::Next(TraceRow& row)
         {
             m_fields->Bind();
         }
+        m_unread.Inspect(m_records->Get(),
+                         m_position == 0 || m_records->Get().newLabels,
+                         m_layout,
+                         m_options);
         row.position = m_position++;
         if (Read(row))
         {
@@ -100,10 +189,14 @@ RowReader::Read(TraceRow& row)
     auto& fields = *m_fields;
     ReadTiming(row);
     row.promptTokens =
-        static_cast<uint32_t>(fields.GetCount(PROMPT_TOKENS, LlmRequest::MAX_TOKENS));
+        m_options.fillsPrompt
+            ? 0
+            : static_cast<uint32_t>(fields.GetCount(PROMPT_TOKENS, LlmRequest::MAX_TOKENS));
     row.outputTokens =
-        static_cast<uint32_t>(fields.GetCount(OUTPUT_TOKENS, LlmRequest::MAX_TOKENS));
-    if (row.outputTokens == 0)
+        m_options.fillsOutput
+            ? 0
+            : static_cast<uint32_t>(fields.GetCount(OUTPUT_TOKENS, LlmRequest::MAX_TOKENS));
+    if (row.outputTokens == 0 && !m_options.fillsOutput)
     {
         if (m_layout.origin == TraceLayout::Origin::EXPORT)
         {
@@ -117,7 +210,8 @@ RowReader::Read(TraceRow& row)
         ++m_rowCounts.retries;
         return false;
     }
-    if (row.promptTokens == 0)
+    ReadPrefix(row);
+    if (row.promptTokens == 0 && !m_options.fillsPrompt)
     {
         ++m_rowCounts.noPrompt;
         row.promptTokens = 1;
@@ -163,8 +257,15 @@ RowReader::ReadTiming(TraceRow& row)
                       ? static_cast<int64_t>(
                             fields.GetCount(THINK_NS, static_cast<uint64_t>(MAX_NANOSECONDS)))
                       : 0;
-    row.timeNs =
-        m_layout.keys[ARRIVAL].empty() || row.follows || row.loop ? 0 : fields.GetArrival();
+    const bool timed = !m_layout.keys[ARRIVAL].empty() && !row.follows && !row.loop;
+    if (timed && !fields.Has(ARRIVAL) && !m_unread.Describe(UnreadColumns::SESSION).empty())
+    {
+        fields.Refuse(ARRIVAL,
+                      "is missing, as for a later turn of a conversation, and such turns are not "
+                      "read: give each row its time and its whole prompt, or drop the times with "
+                      "ns3::LlmTraceWorkload::Columns=arrival:");
+    }
+    row.timeNs = timed ? fields.GetArrival() : 0;
 }
 
 std::string_view
@@ -257,9 +358,69 @@ RowReader::ReadClass(TraceRow& row)
 }
 
 void
+RowReader::ReadPrefix(TraceRow& row)
+{
+    auto& fields = *m_fields;
+    row.segments.clear();
+    const auto group = fields.GetText(PREFIX_GROUP);
+    if (!group.empty() && !fields.Has(PREFIX_TOKENS))
+    {
+        fields.Refuse(
+            PREFIX_GROUP,
+            "names a prefix of no length: give ns3::LlmTraceWorkload::Columns=prefix_tokens:NAME, "
+            "or prefix_group: to ignore it");
+    }
+    const auto tokens = static_cast<uint32_t>(
+        fields.Has(PREFIX_TOKENS)
+            ? fields.GetCount(PREFIX_TOKENS, LlmRequest::MAX_TOKENS - row.promptTokens)
+            : 0);
+    if (tokens > 0 && m_options.fillsPrompt)
+    {
+        fields.Refuse(PREFIX_TOKENS,
+                      "needs the prompt's length from the file, not from "
+                      "ns3::LlmTraceWorkload::PromptTokens");
+    }
+    row.promptTokens += tokens;
+    // With no column of groups, all rows have the same prefix.
+    if (tokens > 0 && (!group.empty() || m_layout.keys[PREFIX_GROUP].empty()))
+    {
+        row.segments.push_back({group.empty() ? 0 : Hash64(group.data(), group.size()), tokens});
+    }
+}
+
+void
+RowReader::CountIds(const TraceRow& row, uint32_t blockSize)
+{
+    if (m_ids.empty())
+    {
+        return;
+    }
+    const auto spare = m_ids.size() - row.segments.size();
+    ++m_rowCounts.withIds;
+    m_rowCounts.fewIds += m_ids.size() < row.promptTokens / blockSize ? 1 : 0;
+    m_rowCounts.spareIds += spare > 0 ? 1 : 0;
+    if (spare > 1 && m_rowCounts.manySpareIds++ == 0)
+    {
+        m_firstManySpareIds = m_fields->Describe(HASH_IDS) + "has " + std::to_string(m_ids.size()) +
+                              " ids, too many for " + std::to_string(row.promptTokens) +
+                              " tokens in blocks of " + std::to_string(blockSize) +
+                              ": give the file's ns3::LlmTraceWorkload::BlockSize";
+    }
+}
+
+void
+RowReader::CheckSettled() const
+{
+    m_fields->CheckSettled();
+    if (2 * m_rowCounts.manySpareIds > m_rowCounts.withIds)
+    {
+        throw LlmError(m_firstManySpareIds);
+    }
+}
+
+void
 RowReader::ReadSegments(TraceRow& row)
 {
-    row.segments.clear();
     const auto field = m_fields->Has(SEGMENT_IDS) ? SEGMENT_IDS
                        : m_fields->Has(HASH_IDS)  ? HASH_IDS
                                                   : TOKEN_IDS;
@@ -267,6 +428,18 @@ RowReader::ReadSegments(TraceRow& row)
     {
         return;
     }
+    if (m_options.fillsPrompt || !row.segments.empty())
+    {
+        m_fields->Refuse(field,
+                         std::string("does not go with ") +
+                             (m_options.fillsPrompt ? "ns3::LlmTraceWorkload::PromptTokens"
+                                                    : "a prefix_tokens column") +
+                             "; ns3::LlmTraceWorkload::Columns=" + g_traceFieldNames[field] +
+                             ": ignores it");
+    }
+    const auto blockSize = m_fields->Has(BLOCK_SIZE) && !m_layout.blockSizeGiven
+                               ? static_cast<uint32_t>(m_fields->GetCount(BLOCK_SIZE, MAX_32))
+                               : m_layout.blockSize;
     try
     {
         ReadIdList(m_fields->GetText(field), m_ids);
@@ -275,14 +448,15 @@ RowReader::ReadSegments(TraceRow& row)
             ReadExportedSegments(row);
             return;
         }
-        const auto blockSize = m_layout.blockSize;
-        row.segments = field == HASH_IDS ? SegmentBlocks(m_ids, blockSize, row.promptTokens)
-                                         : SegmentTokens(m_ids,
-                                                         blockSize > 0 ? blockSize : TOKEN_ID_BLOCK,
-                                                         row.promptTokens);
-        const bool few =
-            !m_ids.empty() && m_ids.size() < row.promptTokens / (field == HASH_IDS ? blockSize : 1);
-        m_rowCounts.fewIds += few ? 1 : 0;
+        if (field == HASH_IDS)
+        {
+            row.segments = SegmentBlocks(m_ids, blockSize, row.promptTokens);
+            CountIds(row, blockSize);
+            return;
+        }
+        row.segments =
+            SegmentTokens(m_ids, blockSize > 0 ? blockSize : TOKEN_ID_BLOCK, row.promptTokens);
+        m_rowCounts.fewIds += !m_ids.empty() && m_ids.size() < row.promptTokens ? 1 : 0;
     }
     catch (const LlmError& error)
     {

@@ -6,6 +6,7 @@
 #include "llm-export-header.h"
 #include "llm-field-reader.h"
 #include "llm-trace-layout.h"
+#include "llm-unread-columns.h"
 
 #include "ns3/llm-request.h"
 
@@ -56,7 +57,9 @@ struct TraceRow
 /// TraceLayout says which label holds which field, and FieldReader converts a field's text.
 ///
 /// Invariants:
-/// - A row that it gives has from 1 to LlmRequest::MAX_TOKENS prompt and output tokens.
+/// - A row that it gives has from 1 to LlmRequest::MAX_TOKENS prompt and output tokens. A length
+/// that
+///   the workload fills in is 0.
 /// - Positions count skipped rows too, so a request's default id does not depend on them.
 /// - Two readers of one file give the same rows, with the same clientName for each client.
 class RowReader
@@ -69,6 +72,9 @@ class RowReader
         uint64_t retries{0};
         uint64_t noPrompt{0};
         uint64_t fewIds{0};
+        uint64_t withIds{0};
+        uint64_t spareIds{0};     //!< More ids than the prompt has blocks
+        uint64_t manySpareIds{0}; //!< Of those, with more than one to spare
     };
 
     /// Reads as far as it takes to know the format.
@@ -100,6 +106,15 @@ class RowReader
         return m_rowCounts;
     }
 
+    const UnreadColumns& GetUnreadColumns() const
+    {
+        return m_unread;
+    }
+
+    /// At the end of the file: refuses it if it has left anything ambiguous, or if so many rows
+    /// have too many ids that the size of a block must be wrong.
+    void CheckSettled() const;
+
     /// The names of clients so far, and their places in order of appearance.
     const std::unordered_map<std::string, uint32_t>& GetClientNames() const
     {
@@ -110,6 +125,8 @@ class RowReader
     [[noreturn]] void Refuse(const std::string& problem) const;
 
   private:
+    /// Passes over a first JSON record that describes the file, and takes its settings.
+    void ReadPreamble();
     void Recognize(const TraceOptions& options);
 
     /// False for a row that is no request.
@@ -119,18 +136,24 @@ class RowReader
     void ReadClient(TraceRow& row);
     void ReadClass(TraceRow& row);
     void ReadSegments(TraceRow& row);
+    void ReadPrefix(TraceRow& row);
+    void CountIds(const TraceRow& row, uint32_t blockSize);
     void ReadExportedSegments(TraceRow& row);
     std::string_view GetUserText(TraceField field) const;
 
+    TraceOptions m_options;
     LineReader m_lines;
     std::unique_ptr<RecordReader> m_records;
-    bool m_hasRecord{false}; //!< One has been read and not yet given out
+    bool m_hasRecord{false};             //!< One has been read and not yet given out
+    std::optional<int> m_statedTimeUnit; //!< By the preamble
     TraceLayout m_layout;
     ExportHeader m_export;
     std::optional<FieldReader> m_fields;
     uint64_t m_position{0};
     uint32_t m_turns{0}; //!< Of the present conversation of an export
     RowCounts m_rowCounts;
+    UnreadColumns m_unread;
+    std::string m_firstManySpareIds; //!< The refusal of that row
     std::unordered_map<std::string, uint32_t> m_clientNames;
     std::map<std::pair<std::string, std::string>, std::shared_ptr<const LlmRequestClass>> m_classes;
     std::vector<uint64_t> m_ids;

@@ -5,6 +5,7 @@
 #include "ns3/llm-error.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ns3::llm
 {
@@ -25,23 +26,53 @@ struct Format
 
 constexpr int SECONDS = 9;
 constexpr int MILLISECONDS = 6;
+constexpr int MICROSECONDS = 3;
+constexpr uint32_t FRONTIER_BLOCK = 16;
+constexpr const char* BLIS = "BLIS";
+constexpr const char* VIDUR = "Vidur";
 constexpr const char* RESULTS = "requests.csv";
 constexpr std::string_view MOONCAKE = "Mooncake";
 
 /// Of formats with the same lengths, the first that fits is taken.
-constexpr std::array<Format, 9> FORMATS{{
+constexpr std::array<Format, 10> FORMATS{{
     {RESULTS, "prompttokens", "outputtokens", "sents", SECONDS, "sents", 0},
     {"standard", "prompttokens", "outputtokens", "", {}, "", 0},
     {"Azure", "contexttokens", "generatedtokens", "timestamp", {}, "", 0},
     {"BurstGPT", "requesttokens", "responsetokens", "timestamp", SECONDS, "", 0},
     {"Bailian", "inputlength", "outputlength", "timestamp", SECONDS, "chatid", 16},
     {"Mooncake", "inputlength", "outputlength", "timestamp", MILLISECONDS, "", 512},
-    {"Vidur", "numprefilltokens", "numdecodetokens", "arrivedat", SECONDS, "", 0},
+    {VIDUR, "numprefilltokens", "numdecodetokens", "arrivedat", SECONDS, "", 0},
     {"Splitwise", "promptsize", "tokensize", "arrivaltimestamp", SECONDS, "", 0},
     {"LLMServingSim", "inputtoks", "outputtoks", "arrivaltimens", 0, "", 0},
+    {BLIS, "inputtokens", "outputtokens", "arrivaltimeus", MICROSECONDS, "prefixgroup", 0},
 }};
 
 constexpr Format MAPPED{"mapped", "", "", "", {}, "", 0};
+constexpr Format GENERIC{"generic", "", "", "", {}, "", 0};
+
+/// What APIs, logs and load generators call the lengths, beside the names in FORMATS.
+constexpr std::array PROMPT_NAMES{"inputtokens",
+                                  "inputlen",
+                                  "promptlen",
+                                  "promptlength",
+                                  "isl",
+                                  "numinputtokens",
+                                  "numprompttokens",
+                                  "inputtokencount",
+                                  "prompttokencount",
+                                  "usageprompttokens",
+                                  "usageinputtokens"};
+constexpr std::array OUTPUT_NAMES{"completiontokens",
+                                  "outputlen",
+                                  "completionlength",
+                                  "responselength",
+                                  "osl",
+                                  "numoutputtokens",
+                                  "numcompletiontokens",
+                                  "outputtokencount",
+                                  "completiontokencount",
+                                  "usagecompletiontokens",
+                                  "usageoutputtokens"};
 
 bool
 IsWordCharacter(unsigned char c)
@@ -73,8 +104,35 @@ class Labels
     /// How many of the two lengths are there under a format's names or the user's.
     int CountLengths(const Format& format) const
     {
-        return (Has(Choose(PROMPT_TOKENS, format.prompt)) ? 1 : 0) +
-               (Has(Choose(OUTPUT_TOKENS, format.output)) ? 1 : 0);
+        return (m_options.fillsPrompt || Has(Choose(PROMPT_TOKENS, format.prompt)) ? 1 : 0) +
+               (m_options.fillsOutput || Has(Choose(OUTPUT_TOKENS, format.output)) ? 1 : 0);
+    }
+
+    /// The keys that are there and are a known name of one of the two lengths, or the user's.
+    std::set<std::string> FindLength(TraceField field) const
+    {
+        std::set<std::string> found;
+        const auto add = [&](const char* name) {
+            if (auto key = Choose(field, name); Has(key))
+            {
+                found.insert(std::move(key));
+            }
+        };
+        for (const auto& format : FORMATS)
+        {
+            add(field == PROMPT_TOKENS ? format.prompt : format.output);
+        }
+        for (const auto* name : field == PROMPT_TOKENS ? PROMPT_NAMES : OUTPUT_NAMES)
+        {
+            add(name);
+        }
+        return found;
+    }
+
+    /// The label that has a key, in quotes.
+    std::string Show(const std::string& key) const
+    {
+        return Quote(m_labels.at(std::find(m_keys.begin(), m_keys.end(), key) - m_keys.begin()));
     }
 
     std::string List() const
@@ -164,12 +222,14 @@ FindArrival(const std::vector<std::string>& labels,
 const Format&
 FindFormat(const Labels& labels, const TraceOptions& options)
 {
-    const bool mapped = options.columns[PROMPT_TOKENS] && options.columns[OUTPUT_TOKENS];
+    const bool mapped = (options.columns[PROMPT_TOKENS] || options.fillsPrompt) &&
+                        (options.columns[OUTPUT_TOKENS] || options.fillsOutput);
     const Format* found = nullptr;
     for (const auto& format : FORMATS)
     {
         // If the user names both lengths, a format fits only if it has that prompt column.
         const bool fits = labels.CountLengths(format) == 2 &&
+                          (format.name != std::string_view(BLIS) || labels.Has(format.arrival)) &&
                           (*format.requiredKey == 0 || labels.Has(format.requiredKey)) &&
                           (!mapped || labels.Choose(PROMPT_TOKENS, "") == format.prompt);
         if (fits && found && std::string_view(found->prompt) != format.prompt)
@@ -181,19 +241,72 @@ FindFormat(const Labels& labels, const TraceOptions& options)
         }
         found = fits && !found ? &format : found;
     }
-    if (found || mapped)
+    return found ? *found : mapped ? MAPPED : GENERIC;
+}
+
+/// The key of one of the two lengths; empty if the workload fills it in.
+std::string
+ChooseLength(const Labels& labels, TraceField field, const char* formatsKey, bool filled)
+{
+    const std::string name = g_traceFieldNames[field];
+    const std::string filler = field == PROMPT_TOKENS ? "ns3::LlmTraceWorkload::PromptTokens"
+                                                      : "ns3::LlmTraceWorkload::OutputTokens";
+    const auto found = labels.FindLength(field);
+    if (filled && !found.empty())
     {
-        return found ? *found : MAPPED;
+        throw LlmError(filler + " and the column " + labels.Show(*found.begin()) +
+                       " exclude each other; ns3::LlmTraceWorkload::Columns=" + name +
+                       ": ignores the column");
     }
-    const bool hasPrompt =
-        std::any_of(FORMATS.begin(), FORMATS.end(), [&labels](const auto& format) {
-            return labels.Has(labels.Choose(PROMPT_TOKENS, format.prompt));
-        });
-    throw LlmError(
-        std::string("no column of a known format holds the ") +
-        (hasPrompt ? "output_tokens" : "prompt_tokens") + " among " + labels.List() +
-        ": name the columns in a header, or map them with "
-        "ns3::LlmTraceWorkload::Columns=arrival:NAME,prompt_tokens:NAME,output_tokens:NAME");
+    if (auto key = labels.Choose(field, formatsKey); filled || labels.Has(key))
+    {
+        return filled ? "" : key;
+    }
+    if (found.size() > 1)
+    {
+        throw LlmError("both " + labels.Show(*found.begin()) + " and " +
+                       labels.Show(*found.rbegin()) + " could be the " + name +
+                       ": choose with ns3::LlmTraceWorkload::Columns=" + name + ":NAME");
+    }
+    if (found.empty())
+    {
+        throw LlmError("no column of a known format holds the " + name + " among " + labels.List() +
+                       ": name the columns in a header, map them with "
+                       "ns3::LlmTraceWorkload::Columns=arrival:NAME,prompt_tokens:NAME,output_"
+                       "tokens:NAME, or fill the length in with " +
+                       filler);
+    }
+    return *found.begin();
+}
+
+/// Adds the optional fields that a format has under names of its own.
+void
+AddDialect(TraceLayout& layout, const Labels& labels)
+{
+    const auto alias = [&](TraceField field, const char* key) {
+        if (labels.Has(key) && !labels.Has(layout.keys[field]))
+        {
+            layout.keys[field] = labels.Choose(field, key);
+        }
+    };
+    if (layout.format == BLIS)
+    {
+        alias(PREFIX_GROUP, "prefixgroup");
+        alias(PREFIX_TOKENS, "prefixlength");
+        alias(CLIENT, "clientid");
+        alias(CLASS_NAME, "sloclass");
+        alias(PRIORITY, "vllmpriority");
+    }
+    if (layout.format == VIDUR && labels.Has("blockhashids") && layout.blockSize == 0 &&
+        !labels.Has(layout.keys[BLOCK_SIZE]))
+    {
+        layout.blockSize = FRONTIER_BLOCK;
+    }
+    if (layout.format == VIDUR || layout.blockSizeGiven || labels.Has(layout.keys[BLOCK_SIZE]))
+    {
+        alias(HASH_IDS, "blockhashids");
+        alias(HASH_IDS, "blockhashes");
+    }
 }
 
 } // namespace
@@ -217,9 +330,18 @@ TraceLayout::MatchHeader(const std::vector<std::string>& labels, const TraceOpti
 {
     const Labels keys(labels, options);
     int lengths = 0;
-    for (const auto& format : FORMATS)
+    for (const auto field : {PROMPT_TOKENS, OUTPUT_TOKENS})
     {
-        lengths = std::max(lengths, keys.CountLengths(format));
+        lengths += keys.FindLength(field).empty() ? 0 : 1;
+    }
+    const int filled = (options.fillsPrompt ? 1 : 0) + (options.fillsOutput ? 1 : 0);
+    const auto isTime = [&options](const std::string& label) {
+        return options.columns[ARRIVAL] ? ToKey(label) == ToKey(*options.columns[ARRIVAL])
+                                        : RankAsArrival(label, MAPPED) > 0;
+    };
+    if (lengths > 0 ? filled > 0 : filled == 2 && std::any_of(labels.begin(), labels.end(), isTime))
+    {
+        return HeaderMatch::COMPLETE;
     }
     return lengths == 2   ? HeaderMatch::COMPLETE
            : lengths == 1 ? HeaderMatch::PARTIAL
@@ -235,7 +357,8 @@ TraceLayout::Recognize(const std::vector<std::string>& labels,
     for (std::size_t field = 0; field < TRACE_FIELDS; ++field)
     {
         const auto& label = options.columns[field];
-        const bool required = field == PROMPT_TOKENS || field == OUTPUT_TOKENS;
+        const bool required = (field == PROMPT_TOKENS && !options.fillsPrompt) ||
+                              (field == OUTPUT_TOKENS && !options.fillsOutput);
         if (label && (required || !label->empty()) && !keys.Has(ToKey(*label)))
         {
             throw LlmError("ns3::LlmTraceWorkload::Columns names " + Quote(*label) +
@@ -252,18 +375,28 @@ TraceLayout::Recognize(const std::vector<std::string>& labels,
         layout.keys[field] =
             keys.Choose(TraceField{field}, field < known ? g_traceFieldNames[field] : "");
     }
-    layout.keys[PROMPT_TOKENS] = keys.Choose(PROMPT_TOKENS, format.prompt);
-    layout.keys[OUTPUT_TOKENS] = keys.Choose(OUTPUT_TOKENS, format.output);
+    layout.keys[PROMPT_TOKENS] =
+        ChooseLength(keys, PROMPT_TOKENS, format.prompt, options.fillsPrompt);
+    layout.keys[OUTPUT_TOKENS] =
+        ChooseLength(keys, OUTPUT_TOKENS, format.output, options.fillsOutput);
     layout.keys[REQUEST_ID] =
         keys.Choose(REQUEST_ID, keys.Has("requestid") && !keys.Has("id") ? "requestid" : "id");
     layout.blockSize = options.blockSize > 0 ? options.blockSize : format.blockSize;
+    layout.blockSizeGiven = options.blockSize > 0;
+    AddDialect(layout, keys);
 
     const auto arrival = FindArrival(labels, format, options);
     layout.keys[ARRIVAL] = ToKey(arrival);
     const bool ownColumn = !arrival.empty() && layout.keys[ARRIVAL] == format.arrival;
     layout.timeExponent = ownColumn ? format.timeExponent : SplitUnit(arrival).second;
+    if (arrival.empty() && options.fillsPrompt && options.fillsOutput)
+    {
+        throw LlmError("no column holds a length or the time among " + keys.List() +
+                       ": name the times with ns3::LlmTraceWorkload::Columns=arrival:NAME");
+    }
+    layout.timeUnitFromFormat = ownColumn && format.name == MOONCAKE && !options.timeExponent;
     // Mooncake's other keys are common names, so without hash_ids the time unit is uncertain.
-    if (ownColumn && format.name == MOONCAKE && !keys.Has("hashids") && !options.timeExponent)
+    if (layout.timeUnitFromFormat && !keys.Has("hashids"))
     {
         layout.timeUnitAssumed = syntax == Syntax::JSON;
         layout.timeExponent = layout.timeUnitAssumed ? layout.timeExponent : std::nullopt;
@@ -280,7 +413,10 @@ TraceLayout::ForExport()
     layout.origin = Origin::EXPORT;
     std::transform(g_traceFieldNames.begin(), g_traceFieldNames.end(), layout.keys.begin(), ToKey);
     layout.keys[ARRIVAL] = "arrivalns";
-    layout.keys[HASH_IDS].clear();
+    for (const auto field : {HASH_IDS, BLOCK_SIZE, PREFIX_GROUP, PREFIX_TOKENS})
+    {
+        layout.keys[field].clear();
+    }
     layout.timeExponent = 0;
     return layout;
 }

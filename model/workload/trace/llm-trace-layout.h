@@ -35,6 +35,8 @@ struct TraceLayout
     std::optional<int> timeExponent;            //!< Unless nothing settles the unit
     bool timeUnitAssumed{false};                //!< The format was only half recognised
     uint32_t blockSize{0};                      //!< Tokens for each of the hash_ids
+    bool timeUnitFromFormat{false};             //!< Others write this format in other units
+    bool blockSizeGiven{false};                 //!< By the user, which overrides a column
 
     /// Throws LlmError, without a position, if the labels fit no format or more than one.
     static TraceLayout Recognize(const std::vector<std::string>& labels,

@@ -13,10 +13,11 @@ namespace ns3::llm
 {
 
 const std::array<const char*, TRACE_FIELDS> g_traceFieldNames{
-    "arrival",      "prompt_tokens", "output_tokens", "max_tokens",  "id",
-    "client",       "priority",      "class",         "hash_ids",    "input_tok_ids",
-    "conversation", "turn",          "attempt",       "index",       "slo",
-    "think_ns",     "loop",          "follows",       "segment_ids", "segment_tokens"};
+    "arrival",    "prompt_tokens", "output_tokens", "max_tokens",   "id",
+    "client",     "priority",      "class",         "hash_ids",     "input_tok_ids",
+    "block_size", "conversation",  "turn",          "prefix_group", "prefix_tokens",
+    "attempt",    "index",         "slo",           "think_ns",     "loop",
+    "follows",    "segment_ids",   "segment_tokens"};
 
 std::optional<int>
 FindTimeUnit(const std::string& word)

@@ -27,9 +27,12 @@ enum TraceField : uint8_t
     CLASS_NAME,
     HASH_IDS,
     TOKEN_IDS,
-    // Only in files of our own, unless the user maps them.
+    BLOCK_SIZE,
+    // Only in some formats, unless the user maps them.
     CONVERSATION,
     TURN,
+    PREFIX_GROUP,
+    PREFIX_TOKENS,
     ATTEMPT,
     INDEX,
     // Only in exports.
@@ -54,6 +57,8 @@ struct TraceOptions
     DateOrder dateOrder{DateOrder::UNKNOWN};
     char decimalMark{0};
     uint32_t blockSize{0};
+    bool fillsPrompt{false}; //!< The file has no such length, and the workload draws it
+    bool fillsOutput{false}; //!< Likewise
 
     // Each takes an attribute's text, which may be empty, and throws LlmError.
     void SetColumns(const std::string& text);

@@ -55,6 +55,7 @@ AddTime(TraceScan& scan, const TraceRow& row, std::optional<std::pair<int64_t, u
     scan.firstNs = previous ? std::min(scan.firstNs, row.timeNs) : row.timeNs;
     scan.lastNs = previous ? std::max(scan.lastNs, row.timeNs) : row.timeNs;
     scan.sorted = scan.sorted && key >= previous;
+    scan.wholeMilliseconds = scan.wholeMilliseconds && row.timeNs % 1'000'000 == 0;
     previous = key;
 }
 
@@ -105,7 +106,8 @@ TraceScan::Run(const TraceFile& file)
                           ? "the file has no request: every row has 0 output tokens"
                           : "the file has no request");
     }
-    reader.GetFields().CheckSettled();
+    reader.CheckSettled();
+    scan.unread = reader.GetUnreadColumns();
     scan.timeUnit = reader.GetFields().GetTimeUnit();
     NumberClients(scan, reader.GetClientNames());
     return scan;

@@ -29,10 +29,12 @@ struct TraceScan
     uint64_t promptTokens{0};
     uint64_t outputTokens{0};
     RowReader::RowCounts rowCounts;
+    UnreadColumns unread;
     bool hasConversations{false};
 
     int64_t firstNs{0};
     int64_t lastNs{0};
+    bool wholeMilliseconds{true};
     bool sorted{true};
     int64_t latenessNs{0}; //!< The most that a row's time lies before that of an earlier row
 

@@ -85,8 +85,13 @@ void
 TraceSource::TakeRow(Turn& turn)
 {
     auto& request = turn.request;
-    request.promptTokens = m_row.promptTokens;
-    request.outputTokens = m_row.outputTokens;
+    request.promptTokens =
+        m_selection.promptTokens ? m_selection.promptTokens->DrawCount() : m_row.promptTokens;
+    request.outputTokens =
+        m_selection.outputTokens
+            ? m_selection.outputTokens->DrawCount(m_row.maxTokens > 0 ? m_row.maxTokens
+                                                                      : m_pacing.GetOutputClip())
+            : m_row.outputTokens;
     request.maxTokens = m_row.maxTokens;
     request.priority = m_row.priority;
     request.segments = std::move(m_row.segments);

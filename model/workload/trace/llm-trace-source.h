@@ -22,6 +22,8 @@ struct TraceSelection
     int64_t endNs{std::numeric_limits<int64_t>::max()};
     double timeScale{1};
     uint32_t clients{1};
+    std::optional<Variable> promptTokens; //!< For a file that lacks them
+    std::optional<Variable> outputTokens; //!< Likewise
 
     /// If false, only the rows of `loop` are taken, or the timed rows if there is no loop. An
     /// export with closed loops is replayed by one source for each loop and one for its timed rows.
