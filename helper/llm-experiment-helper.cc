@@ -3,6 +3,7 @@
 #include "llm-experiment-helper.h"
 
 #include "experiment/cli/llm-help.h"
+#include "experiment/cli/llm-setting-rules.h"
 #include "experiment/run/llm-experiments.h"
 
 #include "ns3/llm-error.h"
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <unistd.h>
 #include <utility>
 
 namespace ns3
@@ -18,6 +20,30 @@ namespace ns3
 
 namespace
 {
+
+// ns-3 defines this in its debug and default profiles.
+#ifdef NS3_BUILD_PROFILE_DEBUG
+constexpr bool NS3_IS_DEBUG_BUILD = true;
+#else
+constexpr bool NS3_IS_DEBUG_BUILD = false;
+#endif
+
+/// While it exists, a write past the file size limit fails, instead of killing the program.
+class SizeLimitGuard
+{
+  public:
+    SizeLimitGuard() = default;
+    SizeLimitGuard(const SizeLimitGuard&) = delete;
+    SizeLimitGuard& operator=(const SizeLimitGuard&) = delete;
+
+    ~SizeLimitGuard()
+    {
+        std::signal(SIGXFSZ, m_previous);
+    }
+
+  private:
+    void (*m_previous)(int){std::signal(SIGXFSZ, SIG_IGN)};
+};
 
 llm::Script
 AddStandardFlags(llm::Script script)
@@ -60,10 +86,21 @@ RunExperiment(const llm::Script& script,
     {
         throw LlmError("printCommands is for the command line only");
     }
+    if (NS3_IS_DEBUG_BUILD && llm::IsLongPacketRun(plan))
+    {
+        console.Warn("this build of ns-3 has assertions and logs, which slow every packet; for a "
+                     "run this long, use ./ns3 configure -d optimized, or --transport=flow");
+    }
+    const SizeLimitGuard guard;
     try
     {
         const bool compares = plan.kind == llm::Plan::Kind::COMPARISON;
         auto results = (compares ? llm::RunComparison : llm::RunSweep)(plan, console);
+        // A pipe's reader, such as head, may leave when it has enough.
+        if (!silent && !console.out.flush() && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+        {
+            throw LlmError("cannot write to standard output");
+        }
         results.warnings = console.warnings;
         return results;
     }

@@ -10,13 +10,15 @@
 #include "ns3/double.h"
 #include "ns3/internet-stack-helper.h"
 #include "ns3/llm-error.h"
-#include "ns3/point-to-point-helper.h"
 #include "ns3/pointer.h"
+#include "ns3/simulator.h"
 #include "ns3/string.h"
+#include "ns3/trace-helper.h"
 #include "ns3/traffic-control-helper.h"
 
 #include <algorithm>
-#include <fstream>
+#include <cerrno>
+#include <cstring>
 #include <limits>
 
 namespace ns3
@@ -70,13 +72,38 @@ CheckCounts(uint32_t clients, uint32_t servers)
 }
 
 void
+CheckCapture(const Ptr<PcapFileWrapper>& file, const std::string& path)
+{
+    if (file->Fail())
+    {
+        throw LlmError("cannot write '" + path + "': " + std::strerror(errno));
+    }
+}
+
+/// As PointToPointHelper::EnablePcap, which ignores a write that fails.
+void
 Capture(const std::string& path, Ptr<NetDevice> device)
 {
-    if (!std::ofstream(path))
-    {
-        throw LlmError("cannot write '" + path + "'");
-    }
-    PointToPointHelper().EnablePcap(path, device, false, true);
+    const auto file = CreateObject<PcapFileWrapper>();
+    file->Open(path, std::ios::out);
+    CheckCapture(file, path);
+    file->Init(PcapHelper::DLT_PPP);
+    const Callback<void, Ptr<const Packet>> write([file, path](Ptr<const Packet> packet) {
+        file->Write(Simulator::Now(), packet);
+        CheckCapture(file, path);
+    });
+    device->TraceConnectWithoutContext("PromiscSniffer", write);
+    Simulator::ScheduleDestroy(
+        +[](Ptr<PcapFileWrapper> ended, std::string name) {
+            // A failure during the run has been thrown already.
+            if (!ended->Fail())
+            {
+                ended->Close();
+                CheckCapture(ended, name);
+            }
+        },
+        file,
+        path);
 }
 
 } // namespace

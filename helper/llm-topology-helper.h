@@ -85,7 +85,8 @@ class LlmTopologyHelper : public Object
 
     /**
      * Captures the bottleneck in PREFIX-bottleneck.pcap, and in a cluster each server's link in
-     * PREFIX-server-N.pcap. Throws LlmError if a file cannot be written.
+     * PREFIX-server-N.pcap. Throws LlmError if a file cannot be opened. If one is cut, as by a full
+     * disk, Simulator::Run or Simulator::Destroy throws it.
      * @param prefix the start of the files' paths
      */
     void EnablePcap(const std::string& prefix) const;

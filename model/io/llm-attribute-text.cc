@@ -398,6 +398,15 @@ IsUnused(const AttributeValue& value)
     return mark != nullptr && !mark->used;
 }
 
+void
+SetUsed(const AttributeValue& value, bool used)
+{
+    if (const auto* mark = dynamic_cast<const UseMark*>(&value))
+    {
+        mark->used = used;
+    }
+}
+
 std::vector<std::string>
 SplitOutsideBrackets(const std::string& text, char separator)
 {

@@ -61,6 +61,9 @@ Holds(const Ptr<const AttributeChecker>& checker)
 /// Whether no object has taken this value from ParseAttribute. False if its type cannot tell.
 bool IsUnused(const AttributeValue& value);
 
+/// Overrules what IsUnused has seen so far.
+void SetUsed(const AttributeValue& value, bool used);
+
 /// Splits at the separators that are not between square brackets, and trims the parts.
 std::vector<std::string> SplitOutsideBrackets(const std::string& text, char separator);
 

@@ -2,7 +2,9 @@
 
 #include "llm-settings-collector.h"
 
+#include "../common/llm-defaults.h"
 #include "../common/llm-version.h"
+#include "../io/llm-attribute-text.h"
 #include "../io/llm-csv-row.h"
 #include "../transport/tcp/llm-tcp-settings.h"
 
@@ -114,7 +116,10 @@ SettingsCollector::AddEnvironment()
     Add("ns3_version", GetNs3Version());
     for (const auto& [name, value] : DescribeTcpSettings())
     {
-        Add(name, value);
+        if (!IsUnused(*FindDefault(name)->Get().initialValue))
+        {
+            Add(name, value);
+        }
     }
     for (auto global = GlobalValue::Begin(); global != GlobalValue::End(); ++global)
     {
@@ -122,19 +127,13 @@ SettingsCollector::AddEnvironment()
         (*global)->GetValue(value);
         Add((*global)->GetName(), value.Get());
     }
-    for (uint16_t i = 0; i < TypeId::GetRegisteredN(); ++i)
+    for (const auto& setDefault : ListSetDefaults())
     {
-        const TypeId type = TypeId::GetRegistered(i);
-        for (size_t j = 0; j < type.GetAttributeN(); ++j)
+        const auto attribute = setDefault.Get();
+        if (!IsUnused(*attribute.initialValue) && IsSetting(attribute, *attribute.initialValue) &&
+            m_settings.count(setDefault.GetName()) == 0)
         {
-            const auto attribute = type.GetAttribute(j);
-            if (attribute.initialValue != attribute.originalInitialValue &&
-                IsSetting(attribute, *attribute.initialValue) &&
-                m_settings.count(type.GetAttributeFullName(j)) == 0)
-            {
-                Add(type.GetAttributeFullName(j),
-                    Describe(*attribute.initialValue, attribute.checker));
-            }
+            Add(setDefault.GetName(), Describe(*attribute.initialValue, attribute.checker));
         }
     }
 }

@@ -26,7 +26,7 @@ class SettingsCollector
     /// Every channel, and the devices on it.
     void AddNetwork();
 
-    /// The versions, the global values, and every changed default that no object has shown.
+    /// The versions, the global values, and every default that was set and taken but not yet shown.
     void AddEnvironment();
 
     const LlmSummary::Settings& GetSettings() const

@@ -323,3 +323,40 @@ def test_a_failed_run_leaves_no_part_of_its_export(tmp_path: Path) -> None:
     message = refuse(tmp_path, *QUICK, "--export=a.jsonl", "--jobs=4", "--costScale=1e-12")
     assert "no duration" in message
     assert list(tmp_path.iterdir()) == []
+
+
+MIN_RTO = "ns3::TcpSocketBase::MinRto"
+SAVED = f'default {MIN_RTO} "+1e+09ns"\ndefault ns3::TcpSocket::SegmentSize "536"\n'
+
+
+@pytest.mark.parametrize("args, file, min_rto", [
+    ([f"--{MIN_RTO}=1s", "--ns3::TcpSocket::PersistTimeout=6s"], "", "+1e+09ns"),
+    (["--config=c"], f'default {MIN_RTO} "1s"\ndefault ns3::TcpSocket::PersistTimeout "6s"',
+     "+1e+09ns"),
+    (["--config=c"], SAVED, "+2e+08ns"),
+    (["--config=c"], SAVED + 'default ns3::LlmGpuCostModel::Gpu ""', "+2e+08ns"),
+    (["--config=c", f"--{MIN_RTO}=1s"], SAVED, "+1e+09ns"),
+])
+def test_ns3s_own_default_wins_unless_a_saved_file_repeats_it(
+        tmp_path: Path, args: List[str], file: str, min_rto: str) -> None:
+    (tmp_path / "c").write_text(file)
+    done = succeed(tmp_path, "--policy=chunked", "--stepTime=1ms", "--numRequests=1", *args)
+    config = summary(tmp_path / "results/chunked")["config"]
+    assert (config[MIN_RTO], str(config["ns3::TcpSocket::SegmentSize"])) == (min_rto, "1448")
+    assert done.stderr == ""
+
+
+def test_a_capture_that_is_cut_is_an_error(tmp_path: Path) -> None:
+    args = ["--policy=chunked", "--stepTime=1ms", "--numRequests=10", "--pcap", "--windowSize=0"]
+    succeed(tmp_path, *args)
+    before = snapshot(tmp_path)
+    size = len(before["results/chunked/capture-bottleneck.pcap"])
+    for limit in [1000, size // 2, size - 1]:
+        message = refuse(tmp_path, f"--fsize={limit}", LLM_SIM, *args, program="prlimit")
+        assert "too large" in message
+        assert snapshot(tmp_path) == before
+
+
+def test_a_table_that_cannot_be_printed_is_an_error(tmp_path: Path) -> None:
+    assert "standard output" in refuse(tmp_path, "-c", '"$@" > /dev/full', "sh", LLM_SIM, *BURST,
+                                       program="sh")

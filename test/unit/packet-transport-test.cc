@@ -533,7 +533,7 @@ TEST_F(Network, TcpFillsTheMtuUnlessTheScriptChoseASegmentSize)
     EXPECT_EQ(largest, 536U + 54);
 }
 
-TEST_F(Network, TcpSettingsFollowTheScriptButNotASavedConfiguration)
+TEST_F(Network, TcpSettingsFollowTheScript)
 {
     EXPECT_EQ(GetTcpSettings(true).segmentSize, 1428U);
     EXPECT_EQ(GetTcpSettings(false).minRto, MilliSeconds(200));
@@ -545,7 +545,7 @@ TEST_F(Network, TcpSettingsFollowTheScriptButNotASavedConfiguration)
               "5000");
 
     Config::SetDefault("ns3::TcpSocket::PersistTimeout", StringValue("6s"));
-    EXPECT_EQ(GetTcpSettings(false).minRto, MilliSeconds(200));
+    EXPECT_EQ(GetTcpSettings(false).minRto, Seconds(1));
     EXPECT_EQ(GetTcpSettings(false).sendBuffer, 5000U);
 }
 

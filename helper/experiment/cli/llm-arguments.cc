@@ -3,6 +3,7 @@
 #include "llm-arguments.h"
 
 #include "../../../model/io/llm-text.h"
+#include "../../../model/transport/tcp/llm-tcp-settings.h"
 #include "llm-config-file.h"
 
 #include "ns3/boolean.h"
@@ -36,12 +37,18 @@ class ChoiceReader
   private:
     void Add(const std::string& name,
              const std::optional<std::string>& value,
-             const std::string& origin);
+             const std::string& origin,
+             Origin source);
     void AddConfigStoreAttribute(const std::string& name,
                                  const std::string& value,
                                  const std::string& origin);
     void AddSweep(const std::string& text);
-    bool IsNoChange(const ConfigEntry& entry) const;
+
+    /// Whether the line has the present default, spelt as ConfigStore saves it.
+    bool RestatesDefault(const ConfigEntry& entry) const;
+
+    /// Whether the run would not take the attribute's default unless it is chosen.
+    bool HasPreferredValue(const std::string& name) const;
 
     const Script& m_script;
     UserChoices m_choices;
@@ -50,6 +57,23 @@ class ChoiceReader
 };
 
 const std::string CONFIG_STORE = "ns3::ConfigStore::";
+
+/// Whether a saved line is about something that only the program which saved it has.
+bool
+WarnIfForeign(const ConfigEntry& entry)
+{
+    if (FindDefault(entry.name) || FindGlobal(entry.name) != nullptr ||
+        entry.name.rfind("ns3::Llm", 0) == 0 || entry.name.rfind(CONFIG_STORE, 0) == 0)
+    {
+        return false;
+    }
+    LlmWarn(entry.name.rfind('/', 0) == 0
+                ? "the saved ConfigStore file describes another program's objects; its 'value' "
+                  "lines are left out"
+                : "the saved ConfigStore file has defaults that this program lacks; they are left "
+                  "out");
+    return true;
+}
 
 void
 ChoiceReader::ReadArgument(const Argument& argument)
@@ -60,7 +84,7 @@ ChoiceReader::ReadArgument(const Argument& argument)
     }
     else
     {
-        Add(argument.name, argument.value, "--" + argument.name);
+        Add(argument.name, argument.value, "--" + argument.name, Origin::COMMAND_LINE);
     }
 }
 
@@ -74,7 +98,7 @@ ChoiceReader::ReadEnvironment(const std::string& variable)
         const auto name = item.substr(0, equals);
         if (equals != std::string::npos)
         {
-            Add(name, item.substr(equals + 1), name + " in " + variable);
+            Add(name, item.substr(equals + 1), name + " in " + variable, Origin::ENVIRONMENT);
         }
         else if (!item.empty())
         {
@@ -93,7 +117,7 @@ ChoiceReader::ReadConfigStore()
     }
     if (m_configStoreFile)
     {
-        Add("config", m_configStoreFile, CONFIG_STORE + "Filename");
+        Add("config", m_configStoreFile, CONFIG_STORE + "Filename", Origin::COMMAND_LINE);
     }
     const auto path = m_choices.settings.GetText("config");
     if (path.empty())
@@ -101,39 +125,38 @@ ChoiceReader::ReadConfigStore()
         return;
     }
     const auto entries = ReadConfigFile(path);
-    // A file that ConfigStore saved lists every default, so only its changes count as settings.
-    const bool saved = std::any_of(entries.begin(), entries.end(), [](const auto& entry) {
-        return entry.name == "ns3::RandomVariableStream::Antithetic";
+    // ConfigStore saves every default, chosen or not. Its times, such as +1e+09ns, show its hand.
+    const bool saved = std::any_of(entries.begin(), entries.end(), [this](const auto& entry) {
+        return entry.value.rfind('+', 0) == 0 && RestatesDefault(entry);
     });
     for (const auto& entry : entries)
     {
-        if (entry.name.rfind(CONFIG_STORE, 0) != 0 && !(saved && IsNoChange(entry)))
+        const bool choosesNothing = RestatesDefault(entry) ? saved || !HasPreferredValue(entry.name)
+                                                           : saved && WarnIfForeign(entry);
+        if (entry.name.rfind(CONFIG_STORE, 0) != 0 && !choosesNothing)
         {
-            Add(entry.name, entry.value, entry.place + ": " + entry.name);
+            Add(entry.name, entry.value, entry.place + ": " + entry.name, Origin::FILE);
         }
     }
 }
 
 bool
-ChoiceReader::IsNoChange(const ConfigEntry& entry) const
+ChoiceReader::RestatesDefault(const ConfigEntry& entry) const
 {
-    const Settings builtIn(m_script.flags);
-    if (FindAttribute(entry.name) || FindGlobal(entry.name) != nullptr)
-    {
-        return builtIn.GetText(entry.name) == entry.value;
-    }
-    if (entry.name.rfind('/', 0) == 0)
-    {
-        LlmWarn("the saved ConfigStore file describes another program's objects; its 'value' lines "
-                "are left out");
-        return true;
-    }
-    if (entry.name.rfind("ns3::Llm", 0) == 0)
-    {
-        return false;
-    }
-    LlmWarn("the saved ConfigStore file has defaults that this program lacks; they are left out");
-    return true;
+    return (FindDefault(entry.name) || FindGlobal(entry.name) != nullptr) &&
+           Settings(m_script.flags).GetText(entry.name) == entry.value;
+}
+
+bool
+ChoiceReader::HasPreferredValue(const std::string& name) const
+{
+    const auto isIt = [&](const auto& item) {
+        return FindTarget(item.first, m_script.flags, "the default of " + item.first).key == name;
+    };
+    const auto tcp = DescribeTcpSettings();
+    return name == attributes::SCHEDULER_TYPE || name == "SchedulerType" ||
+           std::any_of(tcp.begin(), tcp.end(), isIt) ||
+           std::any_of(m_script.defaults.begin(), m_script.defaults.end(), isIt);
 }
 
 UserChoices
@@ -143,15 +166,15 @@ ChoiceReader::Finish()
     if (const auto* scheduler = settings.Find(attributes::SCHEDULER))
     {
         const auto& text = scheduler->parsed.text;
-        Add("policy", text.substr(0, text.find('[')), scheduler->origin);
+        Add("policy", text.substr(0, text.find('[')), scheduler->origin, scheduler->source);
     }
     for (const auto& [name, text] : m_script.defaults)
     {
         settings.AddDefault(name, text);
     }
-    if (const auto policy = FindAttribute(attributes::SCHEDULER_TYPE); !policy->IsUntouched())
+    if (const auto policy = FindDefault(attributes::SCHEDULER_TYPE); policy->IsChosen())
     {
-        settings.AddDefault("policy", policy->GetDefaultText());
+        settings.AddDefault("policy", policy->GetText());
     }
 
     std::set<std::string> swept;
@@ -173,7 +196,8 @@ ChoiceReader::Finish()
 void
 ChoiceReader::Add(const std::string& name,
                   const std::optional<std::string>& value,
-                  const std::string& origin)
+                  const std::string& origin,
+                  Origin source)
 {
     if (name.rfind(CONFIG_STORE, 0) == 0)
     {
@@ -185,7 +209,9 @@ ChoiceReader::Add(const std::string& name,
     {
         throw LlmError(origin + " needs a value, as in " + origin + "=VALUE");
     }
-    m_choices.settings.Add(MakeSetting(target, value.value_or("true"), origin));
+    auto setting = MakeSetting(target, value.value_or("true"), origin);
+    setting.source = source;
+    m_choices.settings.Add(setting);
 }
 
 void
@@ -227,7 +253,7 @@ ChoiceReader::AddSweep(const std::string& text)
     const auto target = FindTarget(axis.name, m_script.flags, origin);
     if (target.key == "policy")
     {
-        Add("policy", list, origin);
+        Add("policy", list, origin, Origin::COMMAND_LINE);
         m_choices.sweepsPolicy = true;
         return;
     }

@@ -65,10 +65,10 @@ PrintFlag(const Flag& flag, const Script& script)
     auto help = flag.help;
     auto text = flag.defaultText;
     const auto checker = FindTarget(flag.name, script.flags, "--" + flag.name).checker;
-    if (const auto place = FindAttribute(flag.attribute))
+    if (const auto place = FindDefault(flag.attribute))
     {
         help = place->Get().help;
-        text = place->GetDefaultText();
+        text = place->GetText();
     }
     if (Holds<TimeValue>(checker))
     {

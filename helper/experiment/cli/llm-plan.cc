@@ -91,9 +91,9 @@ Combine(const UserChoices& choices, size_t runsAtEach)
 }
 
 bool
-IsUntouched(const Settings& settings, const std::string& attribute)
+IsChosen(const Settings& settings, const std::string& attribute)
 {
-    return settings.Find(attribute) == nullptr && FindAttribute(attribute)->IsUntouched();
+    return settings.Find(attribute) != nullptr || FindDefault(attribute)->IsChosen();
 }
 
 void
@@ -108,9 +108,9 @@ AdjustDefaults(Settings& settings, Plan::Kind kind)
             settings.Remove(length);
         }
     }
-    if (kind != Plan::Kind::COMPARISON && IsUntouched(settings, attributes::WINDOW_SIZE) &&
-        IsUntouched(settings, "ns3::LlmStats::WindowStart") &&
-        IsUntouched(settings, "ns3::LlmStats::WindowLength"))
+    if (kind != Plan::Kind::COMPARISON && !IsChosen(settings, attributes::WINDOW_SIZE) &&
+        !IsChosen(settings, "ns3::LlmStats::WindowStart") &&
+        !IsChosen(settings, "ns3::LlmStats::WindowLength"))
     {
         settings.AddDefault(attributes::WINDOW_SIZE, "0");
     }

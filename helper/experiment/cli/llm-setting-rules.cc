@@ -2,10 +2,15 @@
 
 #include "llm-setting-rules.h"
 
+#include "../../../model/io/llm-text.h"
+
 #include "ns3/llm-error.h"
+#include "ns3/pointer.h"
+#include "ns3/string.h"
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
 #include <map>
 
 namespace ns3::llm
@@ -14,13 +19,17 @@ namespace ns3::llm
 namespace
 {
 
+constexpr double LONG_RUN_REQUESTS = 2000;
+constexpr double DEFAULT_REQUESTS = 100;
+constexpr double TYPICAL_RATE = 2;
+
 /// A setting by the user of one of the type's own attributes; null if there is none.
 const Setting*
 FindGivenOf(const Settings& settings, const std::string& type)
 {
     for (const auto& [key, setting] : settings.GetAll())
     {
-        if (setting.byUser && boost::starts_with(key, type + "::"))
+        if (setting.IsByUser() && boost::starts_with(key, type + "::"))
         {
             return &setting;
         }
@@ -144,6 +153,73 @@ UsesTcp(const Settings& settings)
 }
 
 bool
+IsSameTime(const std::string& one, const std::string& other)
+{
+    try
+    {
+        const double seconds = ParseSeconds(one, "");
+        return std::abs(seconds - ParseSeconds(other, "")) <= 1e-9 * seconds;
+    }
+    catch (const LlmError&)
+    {
+        return false;
+    }
+}
+
+/// Whether every object that took the default was then given another value by the script.
+bool
+WasOverwritten(const Setting& setting, const LlmSummary& summary)
+{
+    const auto& target = setting.target;
+    const auto shown = summary.GetConfig().find(target.key);
+    if (target.kind != Target::Kind::ATTRIBUTE || shown == summary.GetConfig().end())
+    {
+        return false;
+    }
+    const auto differs = [&](const std::string& text) {
+        if (Holds<PointerValue>(target.checker))
+        {
+            // A summary spells out more of an object's attributes than were typed.
+            const auto& typed = setting.parsed.text;
+            return text.substr(0, text.find('[')) != typed.substr(0, typed.find('['));
+        }
+        try
+        {
+            // A coefficient is typed in any unit, and shown in seconds.
+            if (Holds<StringValue>(target.checker) && IsSameTime(text, setting.parsed.text))
+            {
+                return false;
+            }
+            return text != "..." &&
+                   text != setting.parsed.value->SerializeToString(target.checker) &&
+                   ParseAttribute(text, target.checker, target.key).text != setting.parsed.text;
+        }
+        catch (const LlmError&)
+        {
+            return false;
+        }
+    };
+    return std::all_of(shown->second.begin(), shown->second.end(), differs);
+}
+
+/// Infinite if only the run can tell.
+double
+EstimateRequests(const Settings& settings)
+{
+    if (const auto count = settings.GetNumber(attributes::NUM_REQUESTS); count > 0)
+    {
+        return count;
+    }
+    const auto seconds = Time(settings.GetText(attributes::DURATION)).GetSeconds();
+    if (const auto rate = settings.GetText(attributes::RATE); seconds > 0)
+    {
+        return rate == "0" || rate == "inf" ? seconds * TYPICAL_RATE
+                                            : seconds * settings.GetNumber(attributes::RATE);
+    }
+    return settings.GetText(attributes::TRACE).empty() ? DEFAULT_REQUESTS : HUGE_VAL;
+}
+
+bool
 WasUsed(const Setting& setting,
         const Settings& settings,
         const Script& script,
@@ -182,15 +258,6 @@ WasUsed(const Setting& setting,
     if (standardScenario && boost::starts_with(key, "ns3::TcpL4Protocol::") && !UsesTcp(settings))
     {
         return false;
-    }
-    // The flow transport reads these without making a socket.
-    for (const std::string name :
-         {"SegmentSize", "InitialCwnd", "SndBufSize", "RcvBufSize", "DelAckCount", "DelAckTimeout"})
-    {
-        if (key == "ns3::TcpSocket::" + name && settings.GetText(attributes::TRANSPORT) == "flow")
-        {
-            return network;
-        }
     }
     return !IsUnused(*setting.parsed.value);
 }
@@ -235,17 +302,46 @@ CheckSettings(const Settings& settings, const Plan& plan)
 }
 
 std::vector<std::string>
-ListUsedSettings(const Settings& settings, const Script& script, const Schedulers& schedulers)
+ListUsedSettings(const Settings& settings,
+                 const Script& script,
+                 const Schedulers& schedulers,
+                 const LlmSummary& summary)
 {
+    const bool ownObjects = script.createWorkload || script.buildScenario || script.onStart;
     std::vector<std::string> keys;
     for (const auto& [key, setting] : settings.GetAll())
     {
-        if (!setting.target.IsExperimentOption() && WasUsed(setting, settings, script, schedulers))
+        if (!setting.target.IsExperimentOption() &&
+            WasUsed(setting, settings, script, schedulers) &&
+            !(ownObjects && WasOverwritten(setting, summary)))
         {
             keys.push_back(key);
         }
     }
     return keys;
+}
+
+bool
+IsLongPacketRun(const Plan& plan)
+{
+    if (plan.common.IsOn("merge") || plan.common.IsOn("printCommands"))
+    {
+        return false;
+    }
+    double requests = 0;
+    for (const auto& point : plan.points)
+    {
+        const auto transport = point.settings.GetText(attributes::TRANSPORT);
+        if (point.settings.GetText(attributes::NETWORK) != "none" && transport != "flow" &&
+            transport != "direct")
+        {
+            requests +=
+                plan.kind == Plan::Kind::CAPACITY ? HUGE_VAL : EstimateRequests(point.settings);
+        }
+    }
+    const auto runs = plan.task ? 1 : plan.GetTaskCount();
+    return requests * static_cast<double>(runs) >=
+           LONG_RUN_REQUESTS * static_cast<double>(plan.points.size());
 }
 
 } // namespace ns3::llm

@@ -22,7 +22,11 @@ void CheckSettings(const Settings& settings, const Plan& plan);
 /// The keys of the settings that could have changed the run that this process has just made.
 std::vector<std::string> ListUsedSettings(const Settings& settings,
                                           const Script& script,
-                                          const Schedulers& schedulers);
+                                          const Schedulers& schedulers,
+                                          const LlmSummary& summary);
+
+/// Whether the plan would simulate the packets of thousands of requests.
+bool IsLongPacketRun(const Plan& plan);
 
 } // namespace ns3::llm
 

@@ -190,7 +190,7 @@ const Setting*
 Settings::FindGiven(const std::string& key) const
 {
     const auto* setting = Find(key);
-    return setting != nullptr && setting->byUser ? setting : nullptr;
+    return setting != nullptr && setting->IsByUser() ? setting : nullptr;
 }
 
 const std::map<std::string, Setting>&
@@ -206,9 +206,9 @@ Settings::GetText(const std::string& key) const
     {
         return setting->parsed.text;
     }
-    if (const auto place = FindAttribute(key))
+    if (const auto place = FindDefault(key))
     {
-        return place->GetDefaultText();
+        return place->GetText();
     }
     if (const auto* global = FindGlobal(key))
     {
@@ -278,9 +278,7 @@ Settings::Apply() const
         }
         else if (kind == Target::Kind::ATTRIBUTE)
         {
-            // Config::SetDefault would store a copy, which cannot tell whether it is used.
-            auto place = FindAttribute(key).value();
-            place.type.SetAttributeInitialValue(place.index, setting.parsed.value);
+            FindDefault(key)->Set(setting.parsed.value, setting.source);
         }
     }
 }
@@ -302,7 +300,7 @@ Settings::MakeDefault(const std::string& name, const std::string& text) const
 {
     const auto origin = "the default of " + name;
     auto setting = MakeSetting(FindTarget(name, *m_flags, origin), text, origin);
-    setting.byUser = false;
+    setting.source = Origin::SCRIPT;
     return setting;
 }
 

@@ -22,7 +22,13 @@ struct Setting
     ParsedValue parsed;
     std::string typed;  ///< The value as it was given
     std::string origin; ///< For messages: "--maxBatch", or a place in a file
-    bool byUser{true};  ///< Otherwise it is a default
+    Origin source{Origin::COMMAND_LINE};
+
+    /// Otherwise it is a default.
+    bool IsByUser() const
+    {
+        return source != Origin::SCRIPT;
+    }
 };
 
 /// Whether `work` returns true. It runs in a child process, since ns-3 aborts on some bad values.

@@ -66,7 +66,7 @@ RefuseAttribute(const std::string& name, const std::string& what)
     while (type.HasParent())
     {
         type = type.GetParent();
-        if (const auto inherited = type.GetName() + "::" + attribute; FindAttribute(inherited))
+        if (const auto inherited = type.GetName() + "::" + attribute; FindDefault(inherited))
         {
             throw LlmError(what + ": that attribute is inherited, so its default is " + inherited);
         }
@@ -78,7 +78,7 @@ RefuseAttribute(const std::string& name, const std::string& what)
 Target
 FindAttributeTarget(const std::string& name, const Flag* flag, const std::string& what)
 {
-    const auto place = FindAttribute(name);
+    const auto place = FindDefault(name);
     if (!place)
     {
         RefuseAttribute(name.find("::") == std::string::npos ? name + "::" : name, what);
@@ -143,37 +143,6 @@ FindTarget(const std::string& name, const std::vector<Flag>& flags, const std::s
         return {Target::Kind::GLOBAL, name, global->GetChecker(), nullptr};
     }
     throw LlmError(what + ": there is no such flag" + Suggest(name, names, "; see --help"));
-}
-
-bool
-AttributePlace::IsUntouched() const
-{
-    const auto attribute = Get();
-    return GetDefaultText() == attribute.originalInitialValue->SerializeToString(attribute.checker);
-}
-
-std::string
-AttributePlace::GetDefaultText() const
-{
-    const auto attribute = Get();
-    return attribute.initialValue->SerializeToString(attribute.checker);
-}
-
-std::optional<AttributePlace>
-FindAttribute(const std::string& name)
-{
-    TypeId type;
-    if (TypeId::LookupByNameFailSafe(name.substr(0, name.rfind("::")), &type))
-    {
-        for (size_t i = 0; i < type.GetAttributeN(); ++i)
-        {
-            if (type.GetAttributeFullName(i) == name)
-            {
-                return AttributePlace{type, i};
-            }
-        }
-    }
-    return std::nullopt;
 }
 
 const GlobalValue*

@@ -3,6 +3,7 @@
 #ifndef LLM_TARGET_H
 #define LLM_TARGET_H
 
+#include "../../../model/common/llm-defaults.h"
 #include "llm-flags.h"
 
 #include "ns3/global-value.h"
@@ -40,26 +41,6 @@ struct Target
 
 /// Throws an LlmError that begins with `what`, and suggests a similar name, if there is no such.
 Target FindTarget(const std::string& name, const std::vector<Flag>& flags, const std::string& what);
-
-/// An attribute, in the type that declares it.
-struct AttributePlace
-{
-    TypeId type;
-    size_t index{0};
-
-    TypeId::AttributeInformation Get() const
-    {
-        return type.GetAttribute(index);
-    }
-
-    /// Whether its default is still the one that it was declared with.
-    bool IsUntouched() const;
-
-    std::string GetDefaultText() const;
-};
-
-/// @param name such as "ns3::LlmEngine::MaxBatch"
-std::optional<AttributePlace> FindAttribute(const std::string& name);
 
 /// Null if there is no such.
 const GlobalValue* FindGlobal(const std::string& name);

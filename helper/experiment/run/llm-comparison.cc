@@ -123,6 +123,10 @@ Comparison::PrintSetUp(const RunResult& run)
 size_t
 Comparison::Publish()
 {
+    for (const auto& run : m_runs)
+    {
+        OutputFolder::Seal(run.stage, run.record);
+    }
     auto record = StartRecord(m_plan);
     m_folder.StartOver(record);
     for (const auto& run : m_runs)

@@ -105,7 +105,7 @@ Console::WarnOfUnusedSettings(const Plan& plan, const RunList& runs)
     }
     for (const auto& [key, setting] : plan.points.front().settings.GetAll())
     {
-        if (setting.byUser && used.count(key) == 0 && !setting.target.IsExperimentOption())
+        if (setting.IsByUser() && used.count(key) == 0 && !setting.target.IsExperimentOption())
         {
             Warn(setting.origin + " had no effect: nothing in this set-up takes its value");
         }

@@ -4,6 +4,7 @@
 
 #include "../../../model/common/llm-event-queue.h"
 #include "../../../model/common/llm-type-names.h"
+#include "../../../model/io/llm-output-file.h"
 #include "../cli/llm-arguments.h"
 #include "../cli/llm-setting-rules.h"
 #include "llm-client-watchers.h"
@@ -36,6 +37,8 @@ namespace
 {
 
 using Message = ProcessPool::Message;
+
+volatile std::sig_atomic_t g_passedSizeLimit = 0;
 
 template <typename T>
 ApplicationContainer
@@ -87,7 +90,7 @@ CheckPolicy(const std::vector<Ptr<LlmEngine>>& engines, const std::string& polic
 void
 Describe(const Ptr<LlmWorkload>& workload, const std::vector<Ptr<LlmEngine>>& engines)
 {
-    if (const auto text = workload->GetDescription(); !text.empty())
+    if (const auto text = workload ? workload->GetDescription() : ""; !text.empty())
     {
         ProcessPool::Send(Message::DESCRIPTION, "Workload:   " + text);
     }
@@ -146,6 +149,20 @@ CheckSpace(const LlmExperimentHelper::Run& run)
     }
 }
 
+/// A script's streams and ns-3's trace helpers ignore a write that fails.
+void
+CheckFilesAreWhole(const std::string& folder)
+{
+    if (g_passedSizeLimit != 0)
+    {
+        throw LlmError("a file of the run was cut at the file size limit; raise ulimit -f");
+    }
+    // A disk or quota that cut a file has no room for this either.
+    OutputFile probe(std::filesystem::path(folder) / "room-left");
+    probe.Write(std::string(4096, ' '));
+    probe.Flush();
+}
+
 void
 Build(const Script& script,
       const Settings& settings,
@@ -173,19 +190,18 @@ Build(const Script& script,
         script.onStart(run);
     }
     CheckPolicy(FindEngines(), run.policy);
-    CheckSpace(run);
     stats.InstallAll();
 }
 
 void
-ReportUsedSettings(const Script& script, const Settings& settings)
+ReportUsedSettings(const Script& script, const Settings& settings, const LlmSummary& summary)
 {
     Schedulers schedulers;
     for (const auto& engine : FindEngines())
     {
         schedulers.push_back(engine->GetScheduler());
     }
-    for (const auto& key : ListUsedSettings(settings, script, schedulers))
+    for (const auto& key : ListUsedSettings(settings, script, schedulers, summary))
     {
         ProcessPool::Send(Message::USED, key);
     }
@@ -203,18 +219,48 @@ PreferOwnEventQueue(const Settings& settings)
     }
 }
 
+/// Marks the settings that have been taken so far as unused again, and returns them.
+std::vector<Ptr<const AttributeValue>>
+ResetUse(const Settings& settings)
+{
+    std::vector<Ptr<const AttributeValue>> taken;
+    for (const auto& [key, setting] : settings.GetAll())
+    {
+        if (!IsUnused(*setting.parsed.value))
+        {
+            taken.push_back(setting.parsed.value);
+            SetUsed(*setting.parsed.value, false);
+        }
+    }
+    return taken;
+}
+
 void
 BuildAndRun(const Script& script,
             const Settings& settings,
             const LlmExperimentHelper::Run& run,
             bool reportsProgress)
 {
+    // A scenario may bring workloads of its own. What the run's workload took then counts for
+    // nothing, and no client holds it.
+    const auto ofWorkload = ResetUse(settings);
+    const auto holders = run.workload->GetReferenceCount();
     LlmStatsHelper stats(run.folder);
     Build(script, settings, run, stats);
-    Describe(run.workload, FindEngines());
+    const bool installed = script.createWorkload || run.workload->GetReferenceCount() > holders;
+    if (installed)
+    {
+        for (const auto& value : ofWorkload)
+        {
+            SetUsed(*value, true);
+        }
+        CheckSpace(run);
+    }
+    Describe(installed ? run.workload : nullptr, FindEngines());
     if (reportsProgress)
     {
-        ReportProgress(FindApplications<LlmClient>(), run.workload->GetRequestCount());
+        ReportProgress(FindApplications<LlmClient>(),
+                       installed ? run.workload->GetRequestCount() : std::nullopt);
     }
     if (script.stopsWhenAnswered)
     {
@@ -223,14 +269,22 @@ BuildAndRun(const Script& script,
     ProcessPool::Send(Message::STARTED, "");
     Simulator::Run();
 
-    stats.Finish();
-    run.workload->Finish();
+    const auto summary = stats.Finish();
+    if (installed)
+    {
+        run.workload->Finish();
+    }
     if (script.onEnd)
     {
         script.onEnd(run);
     }
-    ReportUsedSettings(script, settings);
+    ReportUsedSettings(script, settings, summary);
     Simulator::Destroy();
+    if (!installed)
+    {
+        run.workload->Dispose();
+    }
+    CheckFilesAreWhole(run.folder);
 }
 
 } // namespace
@@ -244,7 +298,7 @@ Simulate(const Script& script,
     // Its values are among the settings already, and ns-3 would parse them again, loosely.
     unsetenv(ATTRIBUTE_VARIABLE);
     // A write past the file size limit then fails with a message, instead of killing the run.
-    std::signal(SIGXFSZ, SIG_IGN);
+    std::signal(SIGXFSZ, [](int) { g_passedSizeLimit = 1; });
     settings.Apply();
     PreferOwnEventQueue(settings);
     const auto policy = settings.GetText("policy");

@@ -45,19 +45,12 @@ std::string
 ListChangedDefaults()
 {
     std::string list;
-    for (uint16_t type = 0; type < TypeId::GetRegisteredN(); ++type)
+    for (const auto& attribute : ListSetDefaults())
     {
-        const auto id = TypeId::GetRegistered(type);
-        for (size_t i = 0; i < id.GetAttributeN(); ++i)
+        // A pointer's text is an address, which differs from one start to the next.
+        if (!DynamicCast<const PointerValue>(attribute.Get().initialValue))
         {
-            const auto attribute = id.GetAttribute(i);
-            // A pointer's text is an address, which differs from one start to the next.
-            if (attribute.initialValue != attribute.originalInitialValue &&
-                !DynamicCast<const PointerValue>(attribute.initialValue))
-            {
-                list += id.GetAttributeFullName(i) + "=" +
-                        attribute.initialValue->SerializeToString(attribute.checker) + '\n';
-            }
+            list += attribute.GetName() + "=" + attribute.GetText() + '\n';
         }
     }
     return list;

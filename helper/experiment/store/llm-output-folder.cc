@@ -141,18 +141,24 @@ OutputFolder::NameStage()
     return m_stages / std::to_string(m_stageCount++);
 }
 
-void
-OutputFolder::Publish(const fs::path& stage, RunRecord record)
+RunRecord
+OutputFolder::Seal(const fs::path& stage, RunRecord record)
 {
     for (const auto& entry : fs::recursive_directory_iterator(stage))
     {
-        if (entry.is_regular_file())
+        if (entry.is_regular_file() && entry.path() != stage / RunRecord::FILE_NAME)
         {
             record.files[entry.path().lexically_relative(stage).string()] = entry.file_size();
         }
     }
     record.Write(stage);
+    return record;
+}
 
+void
+OutputFolder::Publish(const fs::path& stage, RunRecord record)
+{
+    record = Seal(stage, record);
     const auto directory = m_path / record.folder;
     CheckRunFolder(record.folder);
     if (auto earlier = RunRecord::Read(directory))
@@ -220,15 +226,16 @@ OutputFolder::RemoveRuns(const std::function<bool(const RunRecord&)>& isStale)
 void
 OutputFolder::StartOver(const ExperimentRecord& record)
 {
+    const auto earlier = ExperimentRecord::Read(m_path).value_or(ExperimentRecord());
+    record.Write(m_path); // First, so that nothing is lost if it cannot be written
     ResultFolder::RemoveReport(m_path);
-    for (const auto& table : ExperimentRecord::Read(m_path).value_or(ExperimentRecord()).tables)
+    for (const auto& table : earlier.tables)
     {
         if (StaysInside(table))
         {
             fs::remove(m_path / table);
         }
     }
-    record.Write(m_path);
 }
 
 void

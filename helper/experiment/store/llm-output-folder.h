@@ -56,6 +56,10 @@ class OutputFolder
     /// Where a run is made. The folder does not exist yet.
     std::filesystem::path NameStage();
 
+    /// Writes the record of a staged run, with its files. Publish does so too; call this first to
+    /// meet a full disk before anything is removed.
+    static RunRecord Seal(const std::filesystem::path& stage, RunRecord record);
+
     /// Moves a staged run to record.folder, in place of any earlier one.
     void Publish(const std::filesystem::path& stage, RunRecord record);
 

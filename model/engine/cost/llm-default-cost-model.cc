@@ -2,6 +2,8 @@
 
 #include "llm-default-cost-model.h"
 
+#include "../../common/llm-defaults.h"
+
 #include "ns3/llm-error.h"
 #include "ns3/object-factory.h"
 
@@ -17,12 +19,9 @@ FindChangedDefault(const TypeId& type)
 {
     for (size_t i = 0; i < type.GetAttributeN(); ++i)
     {
-        const auto attribute = type.GetAttribute(i);
-        // By text, because loading a ConfigStore file sets every default, changed or not.
-        if (attribute.initialValue->SerializeToString(attribute.checker) !=
-            attribute.originalInitialValue->SerializeToString(attribute.checker))
+        if (const AttributeDefault attribute{type, i}; attribute.IsChanged())
         {
-            return type.GetName() + "::" + attribute.name;
+            return attribute.GetName();
         }
     }
     return {};

@@ -2,6 +2,8 @@
 
 #include "llm-flow-network.h"
 
+#include "../../common/llm-defaults.h"
+
 #include "ns3/llm-error.h"
 #include "ns3/simulator.h"
 
@@ -17,18 +19,15 @@ namespace
 void
 WarnOfOtherTcp()
 {
-    for (const auto& [type, name] : {std::pair{"ns3::TcpL4Protocol", "SocketType"},
-                                     {"ns3::TcpSocket", "TcpNoDelay"},
-                                     {"ns3::TcpSocket", "InitialSlowStartThreshold"},
-                                     {"ns3::TcpSocketState", "EnablePacing"},
-                                     {"ns3::TcpCubic", "HyStart"}})
+    for (const std::string name : {"ns3::TcpL4Protocol::SocketType",
+                                   "ns3::TcpSocket::TcpNoDelay",
+                                   "ns3::TcpSocket::InitialSlowStartThreshold",
+                                   "ns3::TcpSocketState::EnablePacing",
+                                   "ns3::TcpCubic::HyStart"})
     {
-        TypeId::AttributeInformation attribute;
-        if (TypeId::LookupByName(type).LookupAttributeByName(name, &attribute) &&
-            attribute.initialValue->SerializeToString(attribute.checker) !=
-                attribute.originalInitialValue->SerializeToString(attribute.checker))
+        if (const auto attribute = FindDefault(name); attribute && attribute->IsChanged())
         {
-            LlmWarn(std::string(type) + "::" + name +
+            LlmWarn(name +
                     " has no effect on the flow transport; use the tcp transport to study it");
         }
     }

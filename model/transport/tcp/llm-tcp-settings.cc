@@ -2,6 +2,8 @@
 
 #include "llm-tcp-settings.h"
 
+#include "../../common/llm-defaults.h"
+
 #include "ns3/double.h"
 #include "ns3/tcp-socket-base.h"
 #include "ns3/uinteger.h"
@@ -14,41 +16,12 @@ namespace ns3::llm
 namespace
 {
 
-TypeId::AttributeInformation
-FindAttribute(const std::string& name)
+AttributeDefault
+FindSocketDefault(const std::string& name)
 {
-    TypeId::AttributeInformation attribute;
-    TcpSocketBase::GetTypeId().LookupAttributeByName(name, &attribute);
-    return attribute;
-}
-
-bool
-WasSet(const TypeId::AttributeInformation& attribute)
-{
-    return attribute.initialValue != attribute.originalInitialValue;
-}
-
-bool
-WasChanged(const TypeId::AttributeInformation& attribute)
-{
-    return WasSet(attribute) &&
-           attribute.initialValue->SerializeToString(attribute.checker) !=
-               attribute.originalInitialValue->SerializeToString(attribute.checker);
-}
-
-/// A file saved by ConfigStore sets every default. Loading it must repeat the run that saved it.
-bool
-WereAllSet()
-{
-    const auto witness = FindAttribute("PersistTimeout");
-    return WasSet(witness) && !WasChanged(witness);
-}
-
-bool
-WasChosen(const std::string& name)
-{
-    const auto attribute = FindAttribute(name);
-    return WasSet(attribute) && (WasChanged(attribute) || !WereAllSet());
+    const auto inherited = FindDefault(TcpSocket::GetTypeId().GetName() + "::" + name);
+    return inherited ? *inherited
+                     : FindDefault(TcpSocketBase::GetTypeId().GetName() + "::" + name).value();
 }
 
 TcpOverrides
@@ -56,7 +29,7 @@ GetPreferred(bool ipv6)
 {
     const Time minRto = MilliSeconds(200);
     const Time chosenRto =
-        DynamicCast<const TimeValue>(FindAttribute("MinRto").initialValue)->Get();
+        DynamicCast<const TimeValue>(FindSocketDefault("MinRto").Get().initialValue)->Get();
     const auto buffer = Create<UintegerValue>(1 << 20);
     return {
         {"SegmentSize", Create<UintegerValue>(ipv6 ? 1428 : 1448)},
@@ -80,7 +53,7 @@ GetValue(const TcpOverrides& overrides, const std::string& name)
     const auto found = std::find_if(overrides.begin(), overrides.end(), [&](const auto& item) {
         return item.first == name;
     });
-    return found != overrides.end() ? found->second : FindAttribute(name).initialValue;
+    return found != overrides.end() ? found->second : FindSocketDefault(name).Get().initialValue;
 }
 
 } // namespace
@@ -89,10 +62,11 @@ TcpOverrides
 GetTcpOverrides(bool ipv6)
 {
     auto overrides = GetPreferred(ipv6);
-    overrides.erase(std::remove_if(overrides.begin(),
-                                   overrides.end(),
-                                   [](const auto& item) { return WasChosen(item.first); }),
-                    overrides.end());
+    overrides.erase(
+        std::remove_if(overrides.begin(),
+                       overrides.end(),
+                       [](const auto& item) { return FindSocketDefault(item.first).IsChosen(); }),
+        overrides.end());
     return overrides;
 }
 
@@ -100,12 +74,13 @@ TcpSettings
 GetTcpSettings(bool ipv6)
 {
     const auto overrides = GetTcpOverrides(ipv6);
+    // Taking a copy, as a socket does, shows that a default is used.
     const auto count = [&](const char* name) {
         return static_cast<uint32_t>(
-            DynamicCast<const UintegerValue>(GetValue(overrides, name))->Get());
+            DynamicCast<UintegerValue>(GetValue(overrides, name)->Copy())->Get());
     };
     const auto time = [&](const char* name) {
-        return DynamicCast<const TimeValue>(GetValue(overrides, name))->Get();
+        return DynamicCast<TimeValue>(GetValue(overrides, name)->Copy())->Get();
     };
     return {count("SegmentSize"),
             count("InitialCwnd"),
@@ -113,7 +88,7 @@ GetTcpSettings(bool ipv6)
             count("RcvBufSize"),
             count("DelAckCount"),
             time("DelAckTimeout"),
-            time("MinRto")};
+            DynamicCast<const TimeValue>(GetValue(overrides, "MinRto"))->Get()};
 }
 
 std::vector<std::pair<std::string, std::string>>
@@ -123,14 +98,10 @@ DescribeTcpSettings()
     std::vector<std::pair<std::string, std::string>> settings;
     for (const auto& item : GetPreferred(false))
     {
-        const std::string& name = item.first;
-        TypeId::AttributeInformation inherited;
-        const TypeId owner = TcpSocket::GetTypeId().LookupAttributeByName(name, &inherited)
-                                 ? TcpSocket::GetTypeId()
-                                 : TcpSocketBase::GetTypeId();
+        const auto attribute = FindSocketDefault(item.first);
         settings.emplace_back(
-            owner.GetName() + "::" + name,
-            GetValue(overrides, name)->SerializeToString(FindAttribute(name).checker));
+            attribute.GetName(),
+            GetValue(overrides, item.first)->SerializeToString(attribute.Get().checker));
     }
     return settings;
 }
