@@ -3,6 +3,7 @@
 #include "../../../model/io/llm-output-file.h"
 #include "../store/llm-fingerprint.h"
 #include "llm-experiments.h"
+#include "llm-request-pairs.h"
 
 #include "ns3/llm-error.h"
 
@@ -33,6 +34,10 @@ class Comparison
         {
             m_folder.CheckInput(input);
         }
+        if (m_runs.size() > 1)
+        {
+            m_folder.CheckTable(DIFFERENCES_TABLE);
+        }
         for (size_t i = 0; i < m_runs.size(); ++i)
         {
             Add(i);
@@ -40,6 +45,7 @@ class Comparison
         m_queue.Drain([this] {
             return std::to_string(m_ended) + " of " + std::to_string(m_runs.size()) + " done";
         });
+        m_differences = PairByRequest(ListRuns());
         Print(Publish());
         LlmExperimentHelper::Results results;
         for (const auto& run : m_runs)
@@ -52,6 +58,7 @@ class Comparison
 
   private:
     void Add(size_t index);
+    RunList ListRuns() const;
 
     /// Prints the description, and the warnings of the set-up before a long run.
     void PrintSetUp(const RunResult& run);
@@ -66,6 +73,7 @@ class Comparison
     const Settings& m_settings;
     OutputFolder m_folder;
     std::vector<RunResult> m_runs;
+    std::vector<Difference> m_differences;
     RunQueue m_queue;
     size_t m_started{0};
     size_t m_ended{0};
@@ -106,6 +114,17 @@ Comparison::Add(size_t index)
     m_queue.Add(run, getSettings, onStart, onEnd);
 }
 
+RunList
+Comparison::ListRuns() const
+{
+    RunList runs;
+    for (const auto& run : m_runs)
+    {
+        runs.push_back(&run);
+    }
+    return runs;
+}
+
 void
 Comparison::PrintSetUp(const RunResult& run)
 {
@@ -128,6 +147,16 @@ Comparison::Publish()
         OutputFolder::Seal(run.stage, run.record);
     }
     auto record = StartRecord(m_plan);
+    std::optional<OutputFile> table;
+    if (m_runs.size() > 1)
+    {
+        record.tables = {DIFFERENCES_TABLE};
+        WriteDifferences(table.emplace(m_folder.GetPath() / DIFFERENCES_TABLE),
+                         {},
+                         m_differences,
+                         "request");
+        table->Flush();
+    }
     m_folder.StartOver(record);
     for (const auto& run : m_runs)
     {
@@ -141,6 +170,10 @@ Comparison::Publish()
     {
         m_folder.Publish(run.stage, run.record);
     }
+    if (table)
+    {
+        table->Commit();
+    }
     record.complete = true;
     record.Write(m_folder.GetPath());
     m_folder.Announce();
@@ -150,15 +183,21 @@ Comparison::Publish()
 void
 Comparison::Print(size_t removed) const
 {
-    RunList runs;
+    const auto runs = ListRuns();
     std::vector<LlmSummary> summaries;
     for (const auto& run : m_runs)
     {
-        runs.push_back(&run);
         summaries.push_back(run.summary.value());
     }
     LlmSummary::PrintTable(m_console.out, summaries);
     m_console.out << '\n';
+    const auto& policies = m_plan.policies;
+    auto inOrder = m_differences;
+    std::stable_sort(inOrder.begin(), inOrder.end(), [&](const auto& a, const auto& b) {
+        return std::find(policies.begin(), policies.end(), a.policy) <
+               std::find(policies.begin(), policies.end(), b.policy);
+    });
+    PrintDifferences(m_console.out, {}, policies, inOrder, "request");
     m_console.WarnOfRuns(runs, false);
     m_console.WarnOfUnusedSettings(m_plan, runs);
     m_console.PrintFolder(m_folder, removed);

@@ -2,13 +2,12 @@
 
 #include "../../../model/io/llm-csv-row.h"
 #include "llm-sweep-tables.h"
+#include "llm-text-table.h"
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 namespace ns3::llm
 {
@@ -16,57 +15,12 @@ namespace ns3::llm
 namespace
 {
 
-using Row = std::vector<std::string>;
-
-struct Column
-{
-    const char* title;
-    const char* key;
-    double scale;
-};
-
-const std::vector<Column> SWEEP_COLUMNS{{"Requests/s", "request_throughput", 1},
-                                        {"TTFT p50 ms", "median_ttft_ms", 1},
-                                        {"TTFT p99 ms", "p99_ttft_ms", 1},
-                                        {"TPOT ms", "mean_tpot_ms", 1},
-                                        {"End-to-end ms", "mean_e2el_ms", 1},
-                                        {"Met SLO %", "slo_attainment", 100}};
-
-/// With as many decimals as show three digits of `size`.
-std::string
-Round(double number, double size)
-{
-    const int digits = size > 0 ? static_cast<int>(std::floor(std::log10(size))) + 1 : 3;
-    std::ostringstream text;
-    text << std::fixed << std::setprecision(std::clamp(3 - digits, 0, 6)) << number;
-    return text.str();
-}
-
-/// Leaves out the columns that are empty below their title.
-void
-PrintColumns(std::ostream& out, const std::vector<Row>& rows)
-{
-    std::vector<std::string> lines(rows.size());
-    for (size_t column = 0; column < rows.front().size(); ++column)
-    {
-        size_t width = 0;
-        for (size_t i = 1; i < rows.size(); ++i)
-        {
-            width = std::max(width, rows[i][column].size());
-        }
-        for (size_t i = 0; width > 0 && i < rows.size(); ++i)
-        {
-            const auto& cell = rows[i][column];
-            lines[i] += cell;
-            lines[i].append(std::max(width, rows.front()[column].size()) + 2 - cell.size(), ' ');
-        }
-    }
-    for (const auto& line : lines)
-    {
-        out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
-    }
-    out << '\n';
-}
+const std::vector<FigureColumn> SWEEP_COLUMNS{{"Requests/s", "request_throughput", 1},
+                                              {"TTFT p50 ms", "median_ttft_ms", 1},
+                                              {"TTFT p99 ms", "p99_ttft_ms", 1},
+                                              {"TPOT mean ms", "mean_tpot_ms", 1},
+                                              {"End-to-end mean ms", "mean_e2el_ms", 1},
+                                              {"Met SLO %", "slo_attainment", 100}};
 
 void
 PrintDescription(std::ostream& out, const RunList& runs)
@@ -122,13 +76,7 @@ Remark(const Series::Batch& batch)
 void
 PrintMeans(std::ostream& out, const Plan& plan, const std::vector<Series>& allSeries)
 {
-    std::vector<Row> rows{plan.swept};
-    rows.front().emplace_back("Policy");
-    for (const auto& column : SWEEP_COLUMNS)
-    {
-        rows.front().emplace_back(column.title);
-    }
-    rows.front().emplace_back("Remarks");
+    std::vector<Row> rows{plan.swept + Row{"Policy"} + ListTitles(SWEEP_COLUMNS) + Row{"Remarks"}};
     for (const auto& series : allSeries)
     {
         const auto& batch = series.batches.begin()->second;
@@ -136,13 +84,8 @@ PrintMeans(std::ostream& out, const Plan& plan, const std::vector<Series>& allSe
         row.push_back(series.policy);
         for (const auto& [title, key, scale] : SWEEP_COLUMNS)
         {
-            auto& cell = row.emplace_back();
-            if (const auto figures = CollectFigures(batch, key); !figures.empty())
-            {
-                const auto [mean, half] = EstimateMean(figures);
-                cell = Round(mean * scale, mean * scale) +
-                       (half ? " +/-" + Round(*half * scale, mean * scale) : "");
-            }
+            const auto estimate = EstimateFigure(batch, key);
+            row.push_back(estimate ? FormatEstimate(*estimate, scale) : "");
         }
         row.push_back(Remark(batch));
     }
@@ -151,6 +94,10 @@ PrintMeans(std::ostream& out, const Plan& plan, const std::vector<Series>& allSe
         out << "Means of " << plan.runs << " runs, with 95% confidence intervals:\n";
     }
     PrintColumns(out, rows);
+    if (plan.runs > 1)
+    {
+        PrintDifferences(out, plan.swept, plan.policies, PairByRun(allSeries), "run");
+    }
 }
 
 /// The capacity, its interval, the attainment there and a remark.
@@ -243,10 +190,7 @@ bool
 AreReplicationsAlike(const std::vector<Series>& allSeries)
 {
     return std::all_of(allSeries.begin(), allSeries.end(), [](const Series& series) {
-        const auto figures = CollectFigures(series.batches.begin()->second, "mean_e2el_ms");
-        const auto durations = CollectFigures(series.batches.begin()->second, "duration");
-        return !figures.empty() && EstimateMean(figures).halfWidth == 0.0 &&
-               EstimateMean(durations).halfWidth == 0.0;
+        return AreAlike(series.batches.begin()->second);
     });
 }
 

@@ -4,9 +4,12 @@
 
 #include "../../../model/io/llm-csv-row.h"
 #include "../../../model/io/llm-output-file.h"
+#include "llm-text-table.h"
 
 #include "ns3/llm-error.h"
 
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 #include <set>
 
@@ -19,8 +22,6 @@ namespace
 constexpr auto RUNS_TABLE = "sweep.csv";
 constexpr auto MEANS_TABLE = "sweep-means.csv";
 constexpr auto CAPACITY_TABLE = "capacity.csv";
-
-using Row = std::vector<std::string>;
 
 const Row RUN_COLUMNS{"policy", "run", "folder"};
 const Row MEAN_COLUMNS{"policy", "metric", "runs", "mean", "ci95_low", "ci95_high"};
@@ -38,22 +39,18 @@ const Row CAPACITY_COLUMNS{"policy",
                            "measured_s",
                            "too_short"};
 
-Row
-operator+(Row row, const Row& more)
+/// NaN if the run has no such number.
+double
+GetFigure(const RunResult& run, const std::string& key)
 {
-    row.insert(row.end(), more.begin(), more.end());
-    return row;
-}
-
-void
-WriteRow(OutputFile& file, const Row& fields)
-{
-    CsvRow row(file);
-    for (const auto& field : fields)
+    try
     {
-        row.Text(field);
+        return run.summary && run.summary->Has(key) ? run.summary->Get(key) : NAN;
     }
-    row.End();
+    catch (const LlmError&)
+    {
+        return NAN; // The key holds text
+    }
 }
 
 std::string
@@ -113,17 +110,90 @@ WriteMeans(OutputFile& file, const Row& start, const Series::Batch& batch, const
 {
     for (const auto& key : keys)
     {
-        const auto figures = CollectFigures(batch, key);
-        if (!figures.empty() && key != "format_version")
+        if (const auto estimate = EstimateFigure(batch, key); estimate && key != "format_version")
         {
-            const auto [mean, half] = EstimateMean(figures);
+            const auto& [mean, interval] = *estimate;
             WriteRow(file,
                      start + Row{key,
-                                 std::to_string(figures.size()),
+                                 std::to_string(CollectFigures(batch, key).size()),
                                  FormatNumber(mean),
-                                 half ? FormatNumber(mean - *half) : "",
-                                 half ? FormatNumber(mean + *half) : ""});
+                                 interval ? FormatNumber(interval->low) : "",
+                                 interval ? FormatNumber(interval->high) : ""});
         }
+    }
+}
+
+bool
+HasDifferences(const Plan& plan)
+{
+    return plan.kind == Plan::Kind::SWEEP && plan.policies.size() > 1;
+}
+
+/// The most that the mean of a figure can be.
+double
+GetCeiling(const Series::Batch& batch, const std::string& key)
+{
+    for (const std::string part : {"completed", "rejected", "failed", "unfinished", "slo_met"})
+    {
+        if (boost::ends_with(key, part))
+        {
+            // Of the whole run or of a class. Only a fixed number of requests is a bound.
+            const auto all =
+                CollectFigures(batch, key.substr(0, key.size() - part.size()) + "requests");
+            const auto own = CollectFigures(batch, key);
+            if (!all.empty() && EstimateMean(all).halfWidth == 0.0 &&
+                *std::max_element(own.begin(), own.end()) <= all.front())
+            {
+                return all.front();
+            }
+        }
+    }
+    return IsShare(key) ? 1 : HUGE_VAL;
+}
+
+void
+AddRunDifferences(std::vector<Difference>& differences,
+                  const Series& series,
+                  const Series& baseline,
+                  const Row& keys)
+{
+    using Caveat = Difference::Caveat;
+    const auto& own = series.batches.begin()->second;
+    const auto& other = baseline.batches.begin()->second;
+    const auto isSaturated = [](const auto& run) { return GetFigure(run, "saturated") > 0; };
+    const bool saturated = std::any_of(own.begin(), own.end(), isSaturated) ||
+                           std::any_of(other.begin(), other.end(), isSaturated);
+    const bool alike = AreAlike(own) && AreAlike(other);
+    for (const auto& key : keys)
+    {
+        std::vector<double> values;
+        for (size_t i = 0; i < own.size(); ++i)
+        {
+            if (const double value = GetFigure(own[i], key) - GetFigure(other[i], key);
+                !std::isnan(value))
+            {
+                values.push_back(value);
+            }
+        }
+        if (values.empty() || key == "format_version")
+        {
+            continue;
+        }
+        auto estimate = EstimateMean(values);
+        const auto caveat = std::max({estimate.halfWidth ? Caveat::NONE : Caveat::ONE_RUN,
+                                      alike ? Caveat::NOT_RANDOM : Caveat::NONE,
+                                      saturated ? Caveat::SATURATED : Caveat::NONE});
+        if (alike)
+        {
+            estimate.halfWidth.reset();
+        }
+        differences.push_back({series.point->values,
+                               series.policy,
+                               baseline.policy,
+                               key,
+                               values.size(),
+                               BoundDifference(estimate, key),
+                               caveat});
     }
 }
 
@@ -161,7 +231,8 @@ DescribeCapacity(const Plan& plan, const Series& series)
 std::vector<std::string>
 GetTableNames(const Plan& plan)
 {
-    const Row names{RUNS_TABLE, MEANS_TABLE};
+    const auto names =
+        Row{RUNS_TABLE, MEANS_TABLE} + (HasDifferences(plan) ? Row{DIFFERENCES_TABLE} : Row());
     return plan.kind == Plan::Kind::CAPACITY ? names + Row{CAPACITY_TABLE} : names;
 }
 
@@ -172,7 +243,8 @@ WriteTables(const Plan& plan,
 {
     const bool searching = plan.kind == Plan::Kind::CAPACITY;
     const auto keys = ListKeys(allSeries);
-    const auto taken = keys + RUN_COLUMNS + MEAN_COLUMNS + CAPACITY_COLUMNS;
+    const auto taken =
+        keys + RUN_COLUMNS + MEAN_COLUMNS + CAPACITY_COLUMNS + GetDifferenceColumns();
     auto swept = plan.swept;
     for (auto& name : swept)
     {
@@ -194,6 +266,15 @@ WriteTables(const Plan& plan,
             WriteMeans(means, start, batch, keys);
         }
     }
+    // No table is put in place unless all fit on the disk.
+    runs.Flush();
+    means.Flush();
+    if (HasDifferences(plan))
+    {
+        OutputFile differences(directory / DIFFERENCES_TABLE);
+        WriteDifferences(differences, swept, PairByRun(allSeries), "run");
+        differences.Commit();
+    }
     if (searching)
     {
         OutputFile capacities(directory / CAPACITY_TABLE);
@@ -213,21 +294,59 @@ std::vector<double>
 CollectFigures(const Series::Batch& batch, const std::string& key)
 {
     std::vector<double> figures;
-    try
+    for (const auto& run : batch)
     {
-        for (const auto& run : batch)
+        if (const double figure = GetFigure(run, key); !std::isnan(figure))
         {
-            if (run.summary && run.summary->Has(key) && !std::isnan(run.summary->Get(key)))
+            figures.push_back(figure);
+        }
+    }
+    return figures;
+}
+
+std::optional<BoundedMean>
+EstimateFigure(const Series::Batch& batch, const std::string& key)
+{
+    const auto figures = CollectFigures(batch, key);
+    if (figures.empty())
+    {
+        return std::nullopt;
+    }
+    const bool isSigned =
+        key == "backlog_growth" || *std::min_element(figures.begin(), figures.end()) < 0;
+    return Bound(EstimateMean(figures), isSigned ? -HUGE_VAL : 0, GetCeiling(batch, key));
+}
+
+bool
+AreAlike(const Series::Batch& batch)
+{
+    const auto figures = CollectFigures(batch, "mean_e2el_ms");
+    return !figures.empty() && EstimateMean(figures).halfWidth == 0.0 &&
+           EstimateMean(CollectFigures(batch, "duration")).halfWidth == 0.0;
+}
+
+std::vector<Difference>
+PairByRun(const std::vector<Series>& allSeries)
+{
+    const auto keys = ListKeys(allSeries);
+    std::vector<Difference> differences;
+    for (auto end = allSeries.begin(); end != allSeries.end();)
+    {
+        const auto begin = end;
+        end =
+            std::find_if(begin, allSeries.end(), [&](auto& s) { return s.point != begin->point; });
+        for (auto series = begin; series != end; ++series)
+        {
+            for (auto baseline = begin; baseline != end; ++baseline)
             {
-                figures.push_back(run.summary->Get(key));
+                if (series != baseline)
+                {
+                    AddRunDifferences(differences, *series, *baseline, keys);
+                }
             }
         }
     }
-    catch (const LlmError&)
-    {
-        return {}; // The key holds text
-    }
-    return figures;
+    return differences;
 }
 
 } // namespace ns3::llm

@@ -5,6 +5,7 @@
 
 #include "../cli/llm-plan.h"
 #include "llm-console.h"
+#include "llm-differences.h"
 #include "llm-interval.h"
 #include "llm-staged-search.h"
 
@@ -35,7 +36,7 @@ struct Series
 /// The files that WriteTables makes.
 std::vector<std::string> GetTableNames(const Plan& plan);
 
-/// Writes sweep.csv, sweep-means.csv and, for a search, capacity.csv.
+/// Writes sweep.csv, sweep-means.csv, and differences.csv or, for a search, capacity.csv.
 /// @return the names of the columns of the swept settings
 std::vector<std::string> WriteTables(const Plan& plan,
                                      const std::vector<Series>& allSeries,
@@ -50,6 +51,15 @@ void PrintSweep(const Plan& plan,
 
 /// The figure from each run that has one.
 std::vector<double> CollectFigures(const Series::Batch& batch, const std::string& key);
+
+/// Its mean over the runs, with an interval within what it can be. Nothing if no run has it.
+std::optional<BoundedMean> EstimateFigure(const Series::Batch& batch, const std::string& key);
+
+/// Whether there are several runs and all gave the same result.
+bool AreAlike(const Series::Batch& batch);
+
+/// Compares every two policies at each point of a sweep, run number by run number.
+std::vector<Difference> PairByRun(const std::vector<Series>& allSeries);
 
 } // namespace ns3::llm
 
