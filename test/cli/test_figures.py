@@ -81,7 +81,7 @@ def test_flow_leaves_slow_start_when_tcp_does(tmp_path, delay, servers):
                           "--promptTokens=100000", "--outputTokens=1", "--stepTime=1ms",
                           "--rate=0.1", "--numRequests=5", f"--transport={transport}")
                  for transport in ("flow", "tcp"))
-    assert flow["mean_uplink_ms"] == pytest.approx(tcp["mean_uplink_ms"], rel=0.05)
+    assert flow["mean_uplink_ms"] == pytest.approx(tcp["mean_uplink_ms"], rel=0.001)
 
 
 @pytest.mark.parametrize("rate, warns", [("inf", True), ("0.01", False)])

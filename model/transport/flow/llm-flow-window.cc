@@ -40,7 +40,9 @@ FlowWindow::FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t
 int64_t
 FlowWindow::Measure(int64_t now, int64_t sent) const
 {
-    return (now / m_millisecond - sent / m_millisecond) * m_millisecond;
+    // ns-3 takes a sample of zero for a microsecond.
+    return std::max((now / m_millisecond - sent / m_millisecond) * m_millisecond,
+                    m_millisecond / 1000);
 }
 
 void
