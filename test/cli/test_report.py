@@ -103,7 +103,8 @@ def test_the_summary_agrees_with_numpy_on_the_rows(tmp_path: Path) -> None:
     gaps = (rows.received_tokens - 1).sum()
     assert figures["mean_itl_ms"] == pytest.approx(1000 * (e2el - ttft).sum() / gaps)
     met = ((ttft <= 0.09) & (tpot.fillna(0) <= 0.0103141)).sum()
-    duration = rows.client_finished_s.max() - measured.sent_s.min()
+    ends = measured.client_finished_s.fillna(measured.sent_s + 5)
+    duration = ends.max() - measured.sent_s.min()
     assert 0 < met < len(rows)
     assert figures["config"]["ns3::LlmPacedWorkload::Rate"] == "20"
     assert figures["slo_attainment"] == pytest.approx(met / len(measured))

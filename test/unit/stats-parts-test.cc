@@ -166,9 +166,9 @@ TEST(RequestStatistics, SplitsTheMeanAndTheSlowestHundredth)
 
     const std::map<std::string, double> expected{{"requests", 201},
                                                  {"unfinished", 1},
-                                                 {"duration", 0.243},
-                                                 {"request_throughput", 200 / 0.243},
-                                                 {"request_goodput", 50 / 0.243},
+                                                 {"duration", 99},
+                                                 {"request_throughput", 200 / 99.0},
+                                                 {"request_goodput", 50 / 99.0},
                                                  {"slo_attainment", 50.0 / 201},
                                                  {"mean_uplink_ms", 1},
                                                  {"mean_queue_ms", 100.5},
