@@ -175,9 +175,10 @@ def test_capacity_matches_queueing_theory(tmp_path: Path) -> None:
         assert min(rate for rate in curve if rate > capacity) <= 1.025 * capacity
 
 
-@pytest.mark.parametrize("slo, status", [("ttft:1ms", "none"), ("ttft:1h", "unbounded")])
-def test_a_search_without_an_answer_gives_no_number(tmp_path: Path, slo: str, status: str) -> None:
-    succeed(tmp_path, *QUICK, "--policy=static", "--findCapacity", f"--slo={slo}",
-            "--numRequests=20")
+@pytest.mark.parametrize("slo, requests, status", [("1ms", 20, "none"), ("1h", 1, "unbounded")])
+def test_a_search_without_an_answer_gives_no_number(tmp_path: Path, slo: str, requests: int,
+                                                    status: str) -> None:
+    succeed(tmp_path, *QUICK, "--policy=static", "--findCapacity", f"--slo=ttft:{slo}",
+            f"--numRequests={requests}")
     [row] = table(tmp_path / "results/capacity.csv")
     assert (row["status"], row["capacity"]) == (status, "")
