@@ -66,7 +66,7 @@ BURST = [*ONE, "--rate=inf", "--numRequests=4"]
     ("--slo=ttft:500", "--slo"),
     ("--trace=", "needs a value"),
     ("--trace=missing.csv", "missing.csv"),
-    ("--trace=a.csv --promptTokens=5", "exclude"),
+    ("--trace=a.csv --turns=5", "exclude"),
     ("--timeScale=2", "needs --trace"),
     ("--stepTime=1ms --gpu=h100", "exclude"),
     ("--gpu=abacus", "abacus"),

@@ -49,8 +49,8 @@ def mooncake(*times, more=""):
     ("one-id-too-many.jsonl", "", 1700, 20, 512, 1, ["beyond the prompt's end in 1 row"]),
     ("arrival_s,isl,osl,session_id,prefix_len\n0,5,1,,0\n1,5,1,a,4\n", "", 10, 2, 0, 1,
      ["'session_id'", "'prefix_len'"]),
-    ("arrival_s,prompt_tokens\n0,5\n1,6\n", FILL + "OutputTokens=7", 11, 14, 0, 1, []),
-    ("arrival_s,osl\n0,5\n1,6\n", FILL + "PromptTokens=7", 14, 11, 0, 1, []),
+    ("arrival_s,prompt_tokens\n0,5\n1,6\n", "--outputTokens=7", 11, 14, 0, 1, []),
+    ("arrival_s,osl\n0,5\n1,6\n", "--promptTokens=7", 14, 11, 0, 1, []),
     ("arrival_s,isl,max_tokens\n0,5,3\n1,6,9\n", FILL + "OutputTokens=7", 11, 10, 0, 1, []),
     ("arrival_s,isl,reply\n0,5,3\n", FILL + "OutputTokens=7", 5, 7, 0, 0, ["'reply'"]),
     ("arrival_s\n0\n4\n", f"{FILL}PromptTokens=3 {FILL}OutputTokens=7", 6, 14, 0, 4, []),
@@ -73,7 +73,7 @@ def test_a_shape_is_read_and_its_doubts_are_named(tmp_path, source, flags, promp
     ("created,isl,osl\n5,1,1\n", "", "ignored 'created'"),
     ("arrival_s,isl,osl,completion_tokens\n0,1,1,2\n", "", "could be the output_tokens"),
     ('{"timestamp":0}\n' + mooncake(1), "", "line 1"),
-    ("api-usage-names.csv", FILL + "OutputTokens=7", "'completion_tokens' exclude each other"),
+    ("api-usage-names.csv", "--outputTokens=7", "'completion_tokens' exclude each other"),
     ("arrival_s,isl\n0,1\n", "", "OutputTokens"),
 ])
 def test_a_shape_that_cannot_be_read_is_refused(tmp_path, source, flags, cause):

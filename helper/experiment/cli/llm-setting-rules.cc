@@ -54,9 +54,21 @@ CheckWorkload(const Settings& settings)
     {
         throw LlmError(ofTrace->origin + " needs --trace");
     }
-    Exclude(FindGivenOf(settings, "ns3::LlmSyntheticWorkload"),
-            settings.Find(attributes::TRACE),
-            "a trace gives the requests");
+    const std::string synthetic = "ns3::LlmSyntheticWorkload::";
+    for (const auto& [key, setting] : settings.GetAll())
+    {
+        if (!boost::starts_with(key, synthetic) || settings.FindGiven(key) == nullptr)
+        {
+            continue;
+        }
+        // The two lengths fill in what a trace lacks.
+        const auto name = key.substr(synthetic.size());
+        const bool fills = name == "PromptTokens" || name == "OutputTokens";
+        Exclude(&setting,
+                fills ? settings.FindGiven("ns3::LlmTraceWorkload::" + name)
+                      : settings.Find(attributes::TRACE),
+                fills ? "both give that length" : "a trace gives the requests");
+    }
 }
 
 /// Refuses the defaults that the standard scenario would overwrite in each object.

@@ -70,7 +70,15 @@ CreateStandardWorkload(const Settings& settings)
     {
         return CreateObject<LlmSyntheticWorkload>();
     }
-    return CreateObject<LlmTraceWorkload>();
+    auto trace = CreateObject<LlmTraceWorkload>();
+    for (const std::string length : {"PromptTokens", "OutputTokens"})
+    {
+        if (const auto* given = settings.FindGiven("ns3::LlmSyntheticWorkload::" + length))
+        {
+            trace->SetAttribute(length, *given->parsed.value);
+        }
+    }
+    return trace;
 }
 
 void
