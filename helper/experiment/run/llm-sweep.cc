@@ -270,10 +270,9 @@ Sweep::StartRun(Series& series, uint64_t number, RunResult& run)
     {
         run.label += m_plan.swept[i] + "=" + series.point->values[i] + " ";
     }
-    run.label += (trial ? "stage=" + std::to_string(trial->stage) +
-                              " rate=" + FormatNumber(trial->rate) + " "
-                        : "") +
-                 series.policy + " run=" + std::to_string(number);
+    run.label += (trial ? "rate=" + FormatNumber(trial->rate) + " " : "") + series.policy +
+                 " run=" + std::to_string(number);
+    run.label += trial && trial->stage != 1 ? " stage=" + std::to_string(trial->stage) : "";
     auto name = run.label;
     std::replace(name.begin(), name.end(), ' ', '_');
     run.record.folder = std::string(OutputFolder::RUNS) + "/" + MakeFolderName(name);
