@@ -34,11 +34,11 @@ constexpr double LENGTHENING = 3;
 constexpr uint32_t LAST_STAGE = 5;
 constexpr double MOST_REQUESTS = 2e6;
 
-/// An answer that falls by more than this from one stage to the next has not settled.
+/// An answer that falls from one stage to the next by this more than the tolerance is unsettled.
 constexpr double SETTLED_FALL = 0.04;
 
 /// A run needs this many of the workload's time scales.
-constexpr double TIME_SCALES = 20;
+constexpr double TIME_SCALES = 10;
 
 /// The share of the arrivals that may pile up. So many requests show a larger share clearly.
 constexpr double ALLOWED_GROWTH = 0.01;
@@ -156,7 +156,7 @@ StagedSearch::StartStage()
     else
     {
         m_unsettled =
-            found && m_stage > 1 && *found * (1 + std::max(tolerance, SETTLED_FALL)) < m_basis.rate;
+            found && m_stage > 1 && *found * (1 + tolerance + SETTLED_FALL) < m_basis.rate;
         const bool confirmed =
             m_stage > 1 && !m_unsettled && scales.seconds >= scales.neededSeconds;
         const double arrivals =
