@@ -45,6 +45,8 @@ set(llm_headers
     model/apps/router/llm-routing.h
     model/apps/server/llm-server.h
     model/stats/llm-summary.h
+    model/transport/llm-byte-connection.h
+    model/transport/llm-transport.h
     model/workload/llm-paced-workload.h
     model/workload/llm-synthetic-workload.h
     model/workload/llm-trace-workload.h

@@ -40,7 +40,7 @@ DescribeAddress(const Address& address)
 }
 
 /// A connection, owned by its call or, while idle, by the pool.
-class ConnectionPool::PooledConnection final : public Connection::Listener,
+class ConnectionPool::PooledConnection final : public LlmConnection::Listener,
                                                public Pooled<PooledConnection>
 {
   public:
@@ -144,7 +144,7 @@ class ConnectionPool::PooledConnection final : public Connection::Listener,
     }
 
     ConnectionPool& pool;
-    Ptr<Connection> connection;
+    Ptr<LlmConnection> connection;
     Call* call{nullptr};
     Time idleSince;
 

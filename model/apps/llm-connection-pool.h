@@ -4,7 +4,9 @@
 #define LLM_CONNECTION_POOL_H
 
 #include "../common/llm-events.h"
-#include "../transport/llm-transport.h"
+#include "../transport/llm-message.h"
+
+#include "ns3/llm-transport.h"
 
 #include <deque>
 #include <memory>

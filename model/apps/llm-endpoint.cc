@@ -89,7 +89,7 @@ Endpoint::Listen(const std::string& transports, uint16_t port, const AcceptCallb
         }
         GetTransport(type)->Listen(
             hasPort ? ParseCount(entry.substr(colon + 1), what, UINT16_MAX) : port,
-            [accept, type](Ptr<Connection> connection) { accept(connection, type); });
+            [accept, type](Ptr<LlmConnection> connection) { accept(connection, type); });
     }
     if (types.empty())
     {

@@ -18,7 +18,7 @@ class Endpoint
 {
   public:
     /// Gets each accepted connection, and the type of its transport.
-    using AcceptCallback = std::function<void(Ptr<Connection>, TypeId)>;
+    using AcceptCallback = std::function<void(Ptr<LlmConnection>, TypeId)>;
 
     static constexpr auto DEFAULT_TRANSPORTS = "tcp,udp,flow,direct";
 

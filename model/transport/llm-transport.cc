@@ -2,7 +2,6 @@
 
 #include "llm-transport.h"
 
-#include "ns3/llm-error.h"
 #include "ns3/object-factory.h"
 
 namespace ns3
@@ -17,13 +16,6 @@ LlmTransport::GetTypeId()
     return tid;
 }
 
-void
-llm::RefuseTakenPort(uint16_t port, const Node& node)
-{
-    throw LlmError("port " + std::to_string(port) + " of node " + std::to_string(node.GetId()) +
-                   " is taken");
-}
-
 Ptr<LlmTransport>
 LlmTransport::Create(TypeId type, Ptr<Node> node)
 {
@@ -32,6 +24,12 @@ LlmTransport::Create(TypeId type, Ptr<Node> node)
     auto transport = factory.Create<LlmTransport>();
     transport->m_node = node;
     return transport;
+}
+
+bool
+LlmTransport::IsSelfContained() const
+{
+    return false;
 }
 
 void

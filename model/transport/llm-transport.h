@@ -3,8 +3,6 @@
 #ifndef LLM_TRANSPORT_H
 #define LLM_TRANSPORT_H
 
-#include "llm-message.h"
-
 #include "ns3/address.h"
 #include "ns3/node.h"
 #include "ns3/object.h"
@@ -18,17 +16,21 @@ namespace ns3
 
 namespace llm
 {
+struct Message;
+}
 
-/// Throws the LlmError for a port on which somebody listens already.
-[[noreturn]] void RefuseTakenPort(uint16_t port, const Node& node);
-
-/// One end of a reliable, ordered exchange of messages.
-///
-/// A listener may call Send or Close, and drop its last reference, from inside any callback.
-/// Only the direct transport calls listeners from inside Send or Close.
-class Connection : public SimpleRefCount<Connection>
+/**
+ * @ingroup llm-serving
+ * One end of a reliable, ordered exchange of the applications' messages, whose content is private.
+ * A transport of your own derives from LlmByteConnection, which turns them into bytes.
+ *
+ * A listener may call Send or Close, and drop its last reference, from inside any callback. Only
+ * the direct transport calls listeners from inside Send or Close.
+ */
+class LlmConnection : public SimpleRefCount<LlmConnection>
 {
   public:
+    /// The application's side.
     class Listener
     {
       public:
@@ -40,23 +42,26 @@ class Connection : public SimpleRefCount<Connection>
         {
         }
 
-        virtual void OnMessage(Message& message) = 0;
+        /// @param message one that has arrived whole
+        virtual void OnMessage(llm::Message& message) = 0;
 
-        /// The peer closed, or the connection failed or never opened. It is the last call.
+        /// @param reason why the peer closed, or it failed or never opened; this is the last call
         virtual void OnClosed(const std::string& reason) = 0;
     };
 
-    virtual ~Connection() = default;
+    virtual ~LlmConnection() = default;
 
+    /// @param listener who hears of it from now on
     void SetListener(Listener* listener)
     {
         m_listener = listener;
     }
 
+    /// @return whether the handshake is done and it has not closed
     virtual bool IsOpen() const = 0;
 
-    /// Call it only while open; once closed, it does nothing.
-    virtual void Send(Message message) = 0;
+    /// @param message what to send; once closed, this does nothing
+    virtual void Send(llm::Message message) = 0;
 
     /// Tells the peer. What has not left may be lost. The listener hears no more.
     virtual void Close() = 0;
@@ -64,45 +69,63 @@ class Connection : public SimpleRefCount<Connection>
     /// Lets go of everything, with no packet and no event. For DoDispose, and a host that vanishes.
     virtual void Abandon() = 0;
 
-    /// Whether TokensMessage::later can be carried.
+    /// @return whether a reply's tokens can travel as one record, which needs a shared memory
     virtual bool CarriesLaterTokens() const
     {
         return false;
     }
 
   protected:
-    Listener* m_listener{nullptr};
+    Listener* m_listener{nullptr}; //!< May be null
 };
 
-} // namespace llm
-
-/// Carries messages between applications. Each application makes its own transport objects.
+/**
+ * @ingroup llm-serving
+ * Carries messages between applications. Each application makes its own transport objects, of the
+ * types that a client's Transport and a server's Transports attribute name.
+ */
 class LlmTransport : public Object
 {
   public:
-    using AcceptCallback = std::function<void(Ptr<llm::Connection>)>;
+    /// Takes an accepted connection, which is open, and sets its listener.
+    using AcceptCallback = std::function<void(Ptr<LlmConnection>)>;
 
+    /// @return the object TypeId
     static TypeId GetTypeId();
 
-    /// @param type a subclass
+    /**
+     * @param type a subclass
+     * @param node where it runs
+     * @return a new transport
+     */
     static Ptr<LlmTransport> Create(TypeId type, Ptr<Node> node);
 
-    /// Accepts connections to the port on all of the node's addresses, IPv4 and IPv6. Does nothing
-    /// on a node without the protocols that it needs. Throws LlmError if the port is taken.
-    /// The callback sets the listener of the connection, which is open.
+    /**
+     * Accepts connections on all of the node's addresses. Does nothing on a node without the
+     * protocols that it needs. Throws LlmError if the port is taken.
+     * @param port the port
+     * @param accept called for each connection
+     */
     virtual void Listen(uint16_t port, AcceptCallback accept) = 0;
 
     /// Closes the port. Accepted connections stay, and Listen may follow.
     virtual void StopListening() = 0;
 
-    /// Never null. A failure (no route, a closed port) reaches the listener in a later event.
-    /// Throws LlmError if this transport can never serve that address from this node.
-    virtual Ptr<llm::Connection> Connect(const Address& remote) = 0;
+    /**
+     * Throws LlmError if this transport can never serve that address from this node.
+     * @param remote where to connect
+     * @return never null; a failure, such as a closed port, reaches the listener in a later event
+     */
+    virtual Ptr<LlmConnection> Connect(const Address& remote) = 0;
+
+    /// @return whether it has encryption and streams of its own, as QUIC does, or no wire at all;
+    ///         TLS and HTTP/2 are then not added on top
+    virtual bool IsSelfContained() const;
 
   protected:
     void DoDispose() override;
 
-    Ptr<Node> m_node;
+    Ptr<Node> m_node; //!< Where it runs
 };
 
 } // namespace ns3

@@ -2,11 +2,12 @@
 
 #include "leak-allowance.h"
 #include "model/common/llm-type-names.h"
-#include "model/transport/llm-transport.h"
+#include "model/transport/llm-message.h"
 
 #include "ns3/core-module.h"
 #include "ns3/internet-module.h"
 #include "ns3/llm-serving-module.h"
+#include "ns3/llm-transport.h"
 #include "ns3/network-module.h"
 #include "ns3/point-to-point-module.h"
 
@@ -38,9 +39,9 @@ Data(uint64_t bytes)
 }
 
 /// Records what one end of a connection hears.
-struct End : Connection::Listener
+struct End : LlmConnection::Listener
 {
-    explicit End(Ptr<Connection> end)
+    explicit End(Ptr<LlmConnection> end)
         : connection(end)
     {
         connection->SetListener(this);
@@ -74,7 +75,7 @@ struct End : Connection::Listener
         Simulator::Schedule(Seconds(time), [this, message] { connection->Send(message); });
     }
 
-    Ptr<Connection> connection;
+    Ptr<LlmConnection> connection;
     double opened{-1};
     double closed{-1};
     std::string reason;
@@ -121,7 +122,7 @@ class Flow : public testing::Test
 
     Address Listen(Ptr<Node> node, const std::string& transport = "flow")
     {
-        MakeTransport(transport, node)->Listen(PORT, [this](Ptr<Connection> connection) {
+        MakeTransport(transport, node)->Listen(PORT, [this](Ptr<LlmConnection> connection) {
             callees.emplace_back(connection);
         });
         if (const auto ipv4 = node->GetObject<Ipv4>())

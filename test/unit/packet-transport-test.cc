@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "model/common/llm-type-names.h"
-#include "model/transport/llm-transport.h"
+#include "model/transport/llm-message.h"
 #include "model/transport/llm-wire.h"
 #include "model/transport/tcp/llm-tcp-settings.h"
 
@@ -15,6 +15,7 @@
 #include "ns3/ipv6.h"
 #include "ns3/llm-error.h"
 #include "ns3/llm-topology-helper.h"
+#include "ns3/llm-transport.h"
 #include "ns3/node-list.h"
 #include "ns3/pointer.h"
 #include "ns3/simulator.h"
@@ -35,7 +36,7 @@ namespace
 constexpr uint16_t PORT = 8000;
 
 /// Records what one end of a connection hears.
-struct End : Connection::Listener
+struct End : LlmConnection::Listener
 {
     void OnOpen() override
     {
@@ -60,7 +61,7 @@ struct End : Connection::Listener
         connection = nullptr;
     }
 
-    Ptr<Connection> connection;
+    Ptr<LlmConnection> connection;
     std::function<void()> whenOpen;
     std::vector<Message> messages;
     std::vector<Time> times;
@@ -142,7 +143,7 @@ class Network : public testing::Test
             LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), m_name), node));
     }
 
-    End& Adopt(Ptr<Connection> connection)
+    End& Adopt(Ptr<LlmConnection> connection)
     {
         auto& end = m_ends.emplace_back();
         end.connection = connection;
@@ -153,7 +154,7 @@ class Network : public testing::Test
     Ptr<LlmTransport> Listen(Ptr<Node> node, Ptr<LlmTransport> transport = nullptr)
     {
         transport = transport ? transport : MakeTransport(node);
-        transport->Listen(PORT, [this](Ptr<Connection> connection) {
+        transport->Listen(PORT, [this](Ptr<LlmConnection> connection) {
             m_accepted.push_back(&Adopt(connection));
         });
         return transport;

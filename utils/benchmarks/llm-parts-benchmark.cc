@@ -3,13 +3,14 @@
 // The cost of the module's parts, each on its own, and of the empty event that is their unit.
 
 #include "model/common/llm-type-names.h"
-#include "model/transport/llm-transport.h"
+#include "model/transport/llm-message.h"
 #include "model/transport/llm-wire.h"
 
 #include "ns3/core-module.h"
 #include "ns3/inet-socket-address.h"
 #include "ns3/ipv4.h"
 #include "ns3/llm-serving-module.h"
+#include "ns3/llm-transport.h"
 
 #include <benchmark/benchmark.h>
 #include <functional>
@@ -147,8 +148,8 @@ SendFlow(benchmark::State& state, const char* label, uint64_t bytes)
     const auto server = network->GetServerNodes().Get(0);
     const auto listening =
         LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), "flow"), server);
-    Ptr<llm::Connection> accepted;
-    listening->Listen(1, [&](Ptr<llm::Connection> end) { accepted = end; });
+    Ptr<LlmConnection> accepted;
+    listening->Listen(1, [&](Ptr<LlmConnection> end) { accepted = end; });
     const auto connection =
         LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), "flow"),
                              network->GetClientNodes().Get(0))

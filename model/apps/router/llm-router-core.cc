@@ -102,7 +102,7 @@ RouterCore::Start()
     }
     m_endpoint.Listen(m_router.m_transports,
                       m_router.m_port,
-                      [this](Ptr<Connection> connection, TypeId transport) {
+                      [this](Ptr<LlmConnection> connection, TypeId transport) {
                           const auto session = Create<RouterSession>(*this, connection, transport);
                           session->position = m_sessions.insert(m_sessions.end(), session);
                       });

@@ -9,7 +9,7 @@ namespace ns3::llm
 
 using Stage = RequestMessage::Stage;
 
-RouterSession::RouterSession(RouterCore& core, Ptr<Connection> connection, TypeId transport)
+RouterSession::RouterSession(RouterCore& core, Ptr<LlmConnection> connection, TypeId transport)
     : m_core(core),
       m_connection(connection),
       m_backendTransport(core.GetBackendTransport(transport))

@@ -15,10 +15,10 @@ class Backend;
 class RouterCore;
 
 /// One accepted connection of a router, and the way of its request through the servers.
-class RouterSession final : public Connection::Listener, public SimpleRefCount<RouterSession>
+class RouterSession final : public LlmConnection::Listener, public SimpleRefCount<RouterSession>
 {
   public:
-    RouterSession(RouterCore& core, Ptr<Connection> connection, TypeId transport);
+    RouterSession(RouterCore& core, Ptr<LlmConnection> connection, TypeId transport);
     ~RouterSession() override;
 
     /// Closes the connection, and cancels its request.
@@ -67,7 +67,7 @@ class RouterSession final : public Connection::Listener, public SimpleRefCount<R
     void Send(Message message);
 
     RouterCore& m_core;
-    Ptr<Connection> m_connection; //!< Null once closed
+    Ptr<LlmConnection> m_connection; //!< Null once closed
     TypeId m_backendTransport;
 
     RequestMessage m_request; //!< Its request is null between replies

@@ -30,7 +30,7 @@ ServerCore::Start()
     }
     m_endpoint.Listen(m_server.m_transports,
                       m_server.m_port,
-                      [this](Ptr<Connection> connection, TypeId transport) {
+                      [this](Ptr<LlmConnection> connection, TypeId transport) {
                           const auto session = Create<ServerSession>(*this, connection, transport);
                           session->position = m_sessions.insert(m_sessions.end(), session);
                       });

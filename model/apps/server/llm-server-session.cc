@@ -12,7 +12,7 @@ namespace ns3::llm
 
 NS_LOG_COMPONENT_DEFINE("LlmServer");
 
-ServerSession::ServerSession(ServerCore& core, Ptr<Connection> connection, TypeId transport)
+ServerSession::ServerSession(ServerCore& core, Ptr<LlmConnection> connection, TypeId transport)
     : m_core(core),
       m_connection(connection),
       m_transport(transport)

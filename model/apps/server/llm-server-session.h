@@ -16,13 +16,13 @@ namespace ns3::llm
 class ServerCore;
 
 /// One accepted connection of a server, and the request that is open on it.
-class ServerSession final : public Connection::Listener,
+class ServerSession final : public LlmConnection::Listener,
                             public LlmJobSink,
                             public SimpleRefCount<ServerSession>,
                             public Pooled<ServerSession>
 {
   public:
-    ServerSession(ServerCore& core, Ptr<Connection> connection, TypeId transport);
+    ServerSession(ServerCore& core, Ptr<LlmConnection> connection, TypeId transport);
     ~ServerSession() override;
 
     void Send(Message message);
@@ -65,7 +65,7 @@ class ServerSession final : public Connection::Listener,
     Message MakeChunk(uint32_t count);
 
     ServerCore& m_core;
-    Ptr<Connection> m_connection; //!< Null once closed
+    Ptr<LlmConnection> m_connection; //!< Null once closed
     TypeId m_transport;
 
     LlmJob* m_job{nullptr};

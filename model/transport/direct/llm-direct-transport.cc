@@ -4,6 +4,7 @@
 
 #include "../../common/llm-compat.h"
 #include "../../common/llm-pool.h"
+#include "../llm-sockets.h"
 
 #include "ns3/llm-error.h"
 #include "ns3/simulator.h"
@@ -38,7 +39,7 @@ GetListeners()
     return *listeners;
 }
 
-class DirectConnection final : public llm::Connection, public llm::Pooled<DirectConnection>
+class DirectConnection final : public LlmConnection, public llm::Pooled<DirectConnection>
 {
   public:
     ~DirectConnection() override
@@ -155,7 +156,7 @@ LlmDirectTransport::StopListening()
     }
 }
 
-Ptr<llm::Connection>
+Ptr<LlmConnection>
 LlmDirectTransport::Connect(const Address& remote)
 {
     if (!IsDirect(remote))

@@ -3,7 +3,9 @@
 #ifndef LLM_DIRECT_TRANSPORT_H
 #define LLM_DIRECT_TRANSPORT_H
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
+
+#include "ns3/llm-transport.h"
 
 #include <optional>
 
@@ -21,7 +23,12 @@ class LlmDirectTransport : public LlmTransport
 
     void Listen(uint16_t port, AcceptCallback accept) override;
     void StopListening() override;
-    Ptr<llm::Connection> Connect(const Address& remote) override;
+    Ptr<LlmConnection> Connect(const Address& remote) override;
+
+    bool IsSelfContained() const override
+    {
+        return true;
+    }
 
   protected:
     void DoDispose() override;

@@ -14,7 +14,7 @@ namespace
 {
 
 /// One end of a connection, as an application holds it.
-class FlowConnection : public Connection
+class FlowConnection : public LlmConnection
 {
   public:
     FlowConnection() = default;
@@ -129,7 +129,7 @@ class Circuit : public FlowPipe::Owner
     {
     }
 
-    Ptr<Connection> Connect()
+    Ptr<LlmConnection> Connect()
     {
         auto caller = Create<FlowConnection>(m_out, m_caller, false);
         m_out.Open();
@@ -188,7 +188,7 @@ class Circuit : public FlowPipe::Owner
 
 } // namespace
 
-Ptr<Connection>
+Ptr<LlmConnection>
 ConnectFlow(std::shared_ptr<const FlowDestination> destination)
 {
     if (destination)

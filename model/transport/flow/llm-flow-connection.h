@@ -3,9 +3,11 @@
 #ifndef LLM_FLOW_CONNECTION_H
 #define LLM_FLOW_CONNECTION_H
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
 #include "../tcp/llm-tcp-settings.h"
 #include "llm-flow-network.h"
+
+#include "ns3/llm-transport.h"
 
 #include <cstdint>
 #include <memory>
@@ -23,7 +25,7 @@ struct FlowDestination
 };
 
 /// Starts a handshake. With no destination, the connection fails for want of a route.
-Ptr<Connection> ConnectFlow(std::shared_ptr<const FlowDestination> destination);
+Ptr<LlmConnection> ConnectFlow(std::shared_ptr<const FlowDestination> destination);
 
 } // namespace ns3::llm
 

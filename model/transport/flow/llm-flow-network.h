@@ -3,10 +3,12 @@
 #ifndef LLM_FLOW_NETWORK_H
 #define LLM_FLOW_NETWORK_H
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
 #include "llm-flow-bulk.h"
 #include "llm-flow-path.h"
 #include "llm-flow-pipe.h"
+
+#include "ns3/llm-transport.h"
 
 #include <cstdint>
 #include <map>

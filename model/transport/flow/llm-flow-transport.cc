@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
+#include "../llm-sockets.h"
 #include "llm-flow-connection.h"
 #include "llm-flow-network.h"
 
 #include "ns3/inet-socket-address.h"
 #include "ns3/inet6-socket-address.h"
 #include "ns3/llm-error.h"
+#include "ns3/llm-transport.h"
 
 #include <cstdint>
 #include <map>
@@ -26,7 +28,7 @@ class LlmFlowTransport : public LlmTransport
 
     void Listen(uint16_t port, AcceptCallback accept) override;
     void StopListening() override;
-    Ptr<llm::Connection> Connect(const Address& remote) override;
+    Ptr<LlmConnection> Connect(const Address& remote) override;
 
   protected:
     void DoDispose() override;
@@ -82,7 +84,7 @@ LlmFlowTransport::StopListening()
     }
 }
 
-Ptr<llm::Connection>
+Ptr<LlmConnection>
 LlmFlowTransport::Connect(const Address& remote)
 {
     return llm::ConnectFlow(FindDestination(remote));

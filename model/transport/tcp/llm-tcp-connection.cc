@@ -64,14 +64,8 @@ TcpConnection::Accept()
 }
 
 void
-TcpConnection::Send(Message message)
+TcpConnection::SendBytes(Bytes head, uint64_t size)
 {
-    if (!IsOpen())
-    {
-        return;
-    }
-    Bytes head = Encode(message);
-    const uint64_t size = std::max<uint64_t>(message.bytes, head.size());
     if (size <= SMALL_MESSAGE_BYTES)
     {
         head.resize(size);
@@ -161,7 +155,7 @@ TcpConnection::OnReadable(Ptr<Socket> socket)
     while (IsOpen() && socket->GetRxAvailable() > 0)
     {
         const uint32_t size = socket->Recv(READ_BYTES, 0)->CopyData(buffer.data(), READ_BYTES);
-        if (!Deliver({buffer.data(), size}))
+        if (!ReportBytes(buffer.data(), size))
         {
             Fail(&ResetSocket, "malformed message");
         }

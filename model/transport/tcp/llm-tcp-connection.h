@@ -3,8 +3,10 @@
 #ifndef LLM_TCP_CONNECTION_H
 #define LLM_TCP_CONNECTION_H
 
-#include "../llm-packet-connection.h"
+#include "../llm-sockets.h"
+#include "../llm-wire.h"
 
+#include "ns3/llm-byte-connection.h"
 #include "ns3/tcp-header.h"
 
 #include <cstdint>
@@ -20,7 +22,7 @@ namespace ns3::llm
 {
 
 /// Messages over one ns-3 TCP socket.
-class TcpConnection : public PacketConnection
+class TcpConnection : public LlmByteConnection
 {
   public:
     explicit TcpConnection(Ptr<Socket> socket);
@@ -32,7 +34,6 @@ class TcpConnection : public PacketConnection
     /// For a socket that a listener accepted.
     void Accept();
 
-    void Send(Message message) override;
     void Close() override;
     void Abandon() override;
 
@@ -44,6 +45,7 @@ class TcpConnection : public PacketConnection
         uint64_t padding{0};
     };
 
+    void SendBytes(Bytes head, uint64_t size) override;
     void OnConnected(Ptr<Socket> socket);
     void OnConnectFailed(Ptr<Socket> socket);
     void OnHandshakeSegment(Ptr<const Packet> packet,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
 #include "llm-tcp-closing.h"
 #include "llm-tcp-connection.h"
 #include "llm-tcp-settings.h"
 
 #include "ns3/inet6-socket-address.h"
+#include "ns3/llm-transport.h"
 #include "ns3/socket.h"
 #include "ns3/tcp-socket-factory.h"
 
@@ -26,7 +27,7 @@ class LlmTcpTransport : public LlmTransport
 
     void Listen(uint16_t port, AcceptCallback accept) override;
     void StopListening() override;
-    Ptr<llm::Connection> Connect(const Address& remote) override;
+    Ptr<LlmConnection> Connect(const Address& remote) override;
 
   protected:
     void DoDispose() override;
@@ -104,7 +105,7 @@ LlmTcpTransport::StopListening()
     }
 }
 
-Ptr<llm::Connection>
+Ptr<LlmConnection>
 LlmTcpTransport::Connect(const Address& remote)
 {
     const auto socket = llm::CreateSocketFor(remote, m_node, TcpSocketFactory::GetTypeId());

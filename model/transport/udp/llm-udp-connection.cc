@@ -8,7 +8,6 @@
 #include "ns3/simulator.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace ns3::llm
@@ -20,8 +19,6 @@ namespace
 /// While a reply is awaited, pings follow silences of 10 s, 20 s and so on. They must stop, or a
 /// request that is never answered would keep the run going.
 constexpr uint32_t MAX_PINGS = 6;
-
-constexpr std::array<uint8_t, Datagram::MAX_BYTES> ZEROS{};
 
 } // namespace
 
@@ -77,9 +74,17 @@ UdpConnection::Send(Message message)
             m_awaitingReply = true;
             m_pings = 0;
         }
-        m_sender.Add(message);
-        Pump();
+        const auto* chunk = std::get_if<TokensMessage>(&message.body);
+        m_tokensToSend = chunk ? std::optional(chunk->count) : std::nullopt;
+        LlmByteConnection::Send(std::move(message));
     }
+}
+
+void
+UdpConnection::SendBytes(Bytes head, uint64_t size)
+{
+    m_sender.Add(std::move(head), size, m_tokensToSend);
+    Pump();
 }
 
 void
@@ -207,8 +212,8 @@ UdpConnection::Consume(const Piece& piece)
         Transmit({});
         Fail("connection closed by peer");
     }
-    else if (!Deliver({piece.content.data(), piece.content.size()}) ||
-             !Deliver({ZEROS.data(), piece.padding}))
+    else if (!ReportBytes(piece.content.data(), piece.content.size()) ||
+             !ReportBytes(nullptr, piece.padding))
     {
         m_port->SendReset(m_peer, m_id);
         Fail("malformed message");

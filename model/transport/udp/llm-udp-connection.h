@@ -3,10 +3,12 @@
 #ifndef LLM_UDP_CONNECTION_H
 #define LLM_UDP_CONNECTION_H
 
-#include "../llm-packet-connection.h"
+#include "../llm-sockets.h"
+#include "../llm-wire.h"
 #include "llm-udp-sender.h"
 
 #include "ns3/event-id.h"
+#include "ns3/llm-byte-connection.h"
 
 #include <cstdint>
 #include <map>
@@ -26,7 +28,7 @@ struct UdpSettings
 };
 
 /// Reliable, ordered messages over UDP. It acknowledges each datagram at once.
-class UdpConnection : public PacketConnection
+class UdpConnection : public LlmByteConnection
 {
   public:
     UdpConnection(std::shared_ptr<UdpPort> port,
@@ -51,6 +53,7 @@ class UdpConnection : public PacketConnection
     void Abandon() override;
 
   private:
+    void SendBytes(Bytes head, uint64_t size) override;
     void OnDelivery(const Message& message) override;
 
     /// Keeps the pieces, and prepares their acknowledgement.
@@ -85,7 +88,8 @@ class UdpConnection : public PacketConnection
     Time m_lastSent;    //!< Of a datagram that needs an answer
     uint32_t m_probes{0};
     bool m_awaitingReply{false};
-    uint32_t m_pings{0}; //!< Since the last message
+    std::optional<uint32_t> m_tokensToSend; //!< In the message that is being encoded
+    uint32_t m_pings{0};                    //!< Since the last message
 };
 
 } // namespace ns3::llm

@@ -31,7 +31,7 @@ UdpPort::SetAcceptCallback(LlmTransport::AcceptCallback accept)
     m_accept = std::move(accept);
 }
 
-Ptr<Connection>
+Ptr<LlmConnection>
 UdpPort::Connect(const Address& remote)
 {
     m_connected = true;

@@ -3,9 +3,10 @@
 #ifndef LLM_UDP_PORT_H
 #define LLM_UDP_PORT_H
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
 #include "llm-udp-connection.h"
 
+#include "ns3/llm-transport.h"
 #include "ns3/socket.h"
 
 #include <cstdint>
@@ -29,7 +30,7 @@ class UdpPort : public std::enable_shared_from_this<UdpPort>
     void SetAcceptCallback(LlmTransport::AcceptCallback accept);
 
     /// Opens the one connection of a port that does not listen.
-    Ptr<Connection> Connect(const Address& remote);
+    Ptr<LlmConnection> Connect(const Address& remote);
 
     void Add(const Address& peer, uint32_t id, UdpConnection* connection);
     void Remove(const Address& peer, uint32_t id);

@@ -2,8 +2,6 @@
 
 #include "llm-udp-sender.h"
 
-#include "../llm-wire.h"
-
 #include "ns3/simulator.h"
 
 #include <algorithm>
@@ -34,16 +32,15 @@ UdpSender::UdpSender(uint32_t repeatBytes)
 }
 
 void
-UdpSender::Add(const Message& message)
+UdpSender::Add(Bytes encoding, uint64_t size, std::optional<uint32_t> tokens)
 {
     auto& unsent = m_unsent.emplace_back();
-    unsent.encoding = Encode(message);
-    unsent.size = std::max<uint64_t>(message.bytes, unsent.encoding.size());
-    const auto* tokens = std::get_if<TokensMessage>(&message.body);
+    unsent.encoding = std::move(encoding);
+    unsent.size = size;
     if (tokens && unsent.size <= PIECE_BYTES)
     {
-        unsent.repeatText = static_cast<uint16_t>(std::min(uint64_t{tokens->count} * m_repeatBytes,
-                                                           unsent.size - unsent.encoding.size()));
+        unsent.repeatText = static_cast<uint16_t>(
+            std::min(uint64_t{*tokens} * m_repeatBytes, unsent.size - unsent.encoding.size()));
     }
 }
 

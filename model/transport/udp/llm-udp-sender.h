@@ -3,7 +3,6 @@
 #ifndef LLM_UDP_SENDER_H
 #define LLM_UDP_SENDER_H
 
-#include "../llm-message.h"
 #include "llm-udp-datagram.h"
 
 #include "ns3/nstime.h"
@@ -27,7 +26,8 @@ class UdpSender
     /// @param repeatBytes the text that each repeated token adds to a datagram
     explicit UdpSender(uint32_t repeatBytes);
 
-    void Add(const Message& message);
+    /// @param tokens in the message, if it is a chunk of a reply
+    void Add(Bytes encoding, uint64_t size, std::optional<uint32_t> tokens);
     void Add(Piece::Kind kind);
 
     /// Forgets what was never sent.

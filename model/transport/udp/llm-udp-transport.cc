@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "../llm-transport.h"
+#include "../llm-message.h"
 #include "llm-udp-port.h"
 
+#include "ns3/llm-transport.h"
 #include "ns3/nstime.h"
 #include "ns3/udp-socket-factory.h"
 #include "ns3/uinteger.h"
@@ -25,7 +26,7 @@ class LlmUdpTransport : public LlmTransport
 
     void Listen(uint16_t port, AcceptCallback accept) override;
     void StopListening() override;
-    Ptr<llm::Connection> Connect(const Address& remote) override;
+    Ptr<LlmConnection> Connect(const Address& remote) override;
 
   protected:
     void DoDispose() override;
@@ -102,7 +103,7 @@ LlmUdpTransport::MakePort(Ptr<Socket> socket) const
     return std::make_shared<llm::UdpPort>(socket, llm::UdpSettings{m_peerTimeout, m_repeatBytes});
 }
 
-Ptr<llm::Connection>
+Ptr<LlmConnection>
 LlmUdpTransport::Connect(const Address& remote)
 {
     const auto socket = llm::CreateSocketFor(remote, m_node, UdpSocketFactory::GetTypeId());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "llm-packet-connection.h"
+#include "llm-sockets.h"
 
 #include "ns3/inet-socket-address.h"
 #include "ns3/inet6-socket-address.h"
@@ -8,8 +8,6 @@
 #include "ns3/ipv6.h"
 #include "ns3/llm-error.h"
 #include "ns3/socket-factory.h"
-
-#include <utility>
 
 namespace ns3::llm
 {
@@ -27,45 +25,10 @@ HasProtocols(Ptr<Node> node, bool ipv6, TypeId factory)
 } // namespace
 
 void
-PacketConnection::ReportOpen()
+RefuseTakenPort(uint16_t port, const Node& node)
 {
-    if (m_state == State::OPENING)
-    {
-        m_state = State::OPEN;
-        if (m_listener)
-        {
-            m_listener->OnOpen();
-        }
-    }
-}
-
-bool
-PacketConnection::Deliver(ByteCursor input)
-{
-    while (IsOpen() && input.GetLeft() > 0)
-    {
-        Message message;
-        const auto result = m_reader.Read(input, message);
-        if (result == MessageReader::Result::MALFORMED)
-        {
-            return false;
-        }
-        if (result == MessageReader::Result::MESSAGE && m_listener)
-        {
-            OnDelivery(message);
-            m_listener->OnMessage(message);
-        }
-    }
-    return true;
-}
-
-void
-PacketConnection::ReportClosed(const std::string& reason)
-{
-    if (std::exchange(m_state, State::CLOSED) != State::CLOSED && m_listener)
-    {
-        std::exchange(m_listener, nullptr)->OnClosed(reason);
-    }
+    throw LlmError("port " + std::to_string(port) + " of node " + std::to_string(node.GetId()) +
+                   " is taken");
 }
 
 Ptr<Socket>
