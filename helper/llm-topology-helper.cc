@@ -413,9 +413,11 @@ LlmTopologyHelper::AddOutage(const NetDeviceContainer& link, Time start, Time du
     {
         throw LlmError("an outage's start and duration cannot be negative");
     }
+    const Time end = start + Min(duration, Time::Max() - start);
     for (auto it = link.Begin(); it != link.End(); ++it)
     {
-        LlmOutageErrorModel::Add(*it, start, start + Min(duration, Time::Max() - start));
+        LlmOutageErrorModel::Install(*it)->GetSchedule().AddOutage(start.GetTimeStep(),
+                                                                   end.GetTimeStep());
     }
 }
 

@@ -7,8 +7,6 @@
 #include "ns3/pointer.h"
 #include "ns3/simulator.h"
 
-#include <algorithm>
-
 namespace ns3
 {
 
@@ -22,8 +20,16 @@ LlmOutageErrorModel::GetTypeId()
     return tid;
 }
 
-void
-LlmOutageErrorModel::Add(Ptr<NetDevice> device, Time start, Time end)
+Ptr<LlmOutageErrorModel>
+LlmOutageErrorModel::Find(Ptr<NetDevice> device)
+{
+    PointerValue current;
+    device->GetAttributeFailSafe("ReceiveErrorModel", current);
+    return current.Get<LlmOutageErrorModel>();
+}
+
+Ptr<LlmOutageErrorModel>
+LlmOutageErrorModel::Install(Ptr<NetDevice> device)
 {
     PointerValue current;
     if (!device->GetAttributeFailSafe("ReceiveErrorModel", current))
@@ -38,17 +44,36 @@ LlmOutageErrorModel::Add(Ptr<NetDevice> device, Time start, Time end)
         model->m_earlier = current.Get<ErrorModel>();
         device->SetAttribute("ReceiveErrorModel", PointerValue(model));
     }
-    model->m_outages.emplace_back(start, end);
+    return model;
+}
+
+bool
+LlmOutageErrorModel::LosesAtRandom() const
+{
+    return m_earlier || (m_schedule.GetTrace() && m_schedule.GetTrace()->HasLoss());
+}
+
+UniformRandomVariable&
+LlmOutageErrorModel::GetRandom()
+{
+    if (!m_random)
+    {
+        m_random = CreateObject<UniformRandomVariable>();
+    }
+    return *m_random;
+}
+
+void
+LlmOutageErrorModel::SetStream(int64_t stream)
+{
+    GetRandom().SetStream(stream);
 }
 
 bool
 LlmOutageErrorModel::DoCorrupt(Ptr<Packet> packet)
 {
-    const Time now = Simulator::Now();
-    return std::any_of(
-               m_outages.begin(),
-               m_outages.end(),
-               [&](const auto& outage) { return outage.first <= now && now < outage.second; }) ||
+    const auto state = m_schedule.GetState(Simulator::Now().GetTimeStep());
+    return state.down || (state.loss > 0 && GetRandom().GetValue() < state.loss) ||
            (m_earlier && m_earlier->IsCorrupt(packet));
 }
 

@@ -3,32 +3,48 @@
 #ifndef LLM_OUTAGE_ERROR_MODEL_H
 #define LLM_OUTAGE_ERROR_MODEL_H
 
+#include "llm-link-schedule.h"
+
 #include "ns3/error-model.h"
 #include "ns3/net-device.h"
-#include "ns3/nstime.h"
-
-#include <utility>
-#include <vector>
+#include "ns3/random-variable-stream.h"
 
 namespace ns3
 {
 
-/// Loses every packet during outages, and otherwise leaves the choice to the device's earlier
-/// model.
+/// Holds a device's LinkSchedule and loses the packets that it says are lost. It leaves the others
+/// to the device's earlier model.
 class LlmOutageErrorModel : public ErrorModel
 {
   public:
     static TypeId GetTypeId();
 
-    /// Makes the device lose what reaches it from `start` until `end`.
-    static void Add(Ptr<NetDevice> device, Time start, Time end);
+    /// The device's ReceiveErrorModel if it is one of these, else null.
+    static Ptr<LlmOutageErrorModel> Find(Ptr<NetDevice> device);
+
+    /// As Find, but gives the device one if need be. Throws LlmError if it takes no error model.
+    static Ptr<LlmOutageErrorModel> Install(Ptr<NetDevice> device);
+
+    llm::LinkSchedule& GetSchedule()
+    {
+        return m_schedule;
+    }
+
+    /// Whether anything but an outage can lose a packet: the earlier model, or the trace's loss.
+    bool LosesAtRandom() const;
+
+    /// Fixes the one stream that the trace's losses are drawn from.
+    void SetStream(int64_t stream);
 
   private:
     bool DoCorrupt(Ptr<Packet> packet) override;
     void DoReset() override;
 
+    UniformRandomVariable& GetRandom();
+
     Ptr<ErrorModel> m_earlier;
-    std::vector<std::pair<Time, Time>> m_outages;
+    llm::LinkSchedule m_schedule;
+    Ptr<UniformRandomVariable> m_random; //!< Made at need, as it shifts the automatic streams
 };
 
 } // namespace ns3
