@@ -259,16 +259,18 @@ FlowLink::Transmit(int64_t time, uint32_t bytes)
     const double busy = GetBusyTime(bytes);
     m_periodWork += busy;
     m_segmentWork += busy;
+    m_totalWork += busy;
     m_freeAt = start + static_cast<int64_t>(busy * m_slowdown);
     return start + GetLatency(bytes);
 }
 
 int64_t
-FlowLink::OpenStream(uint32_t packetBytes, uint32_t streamsAhead)
+FlowLink::OpenStream(int64_t now, uint32_t packetBytes, uint32_t streamsAhead)
 {
     const double wait = std::min(streamsAhead, m_streams) * GetBusyTime(packetBytes);
     m_burstTime += STREAM_WEIGHT * (wait + GetBusyTime(packetBytes) - m_burstTime);
     ++m_streams;
+    m_streamStarts += static_cast<double>(now);
     UpdateBackground();
     return static_cast<int64_t>(wait);
 }
@@ -295,9 +297,9 @@ FlowLink::MeasureStream(int64_t now, uint32_t packetBytes, uint32_t packets, int
 }
 
 void
-FlowLink::CloseStream()
+FlowLink::CloseStream(int64_t start)
 {
-    --m_streams;
+    m_streamStarts = --m_streams > 0 ? m_streamStarts - static_cast<double>(start) : 0;
     UpdateBackground();
 }
 
@@ -310,10 +312,21 @@ FlowLink::GetBulkCapacity() const
 void
 FlowLink::SetBulkLoad(int64_t now, uint32_t transfers, double load)
 {
-    m_periodWork += m_bulkLoad * static_cast<double>(now - std::exchange(m_bulkLoadSince, now));
+    const double work = m_bulkLoad * static_cast<double>(now - std::exchange(m_bulkLoadSince, now));
+    m_periodWork += work;
+    m_totalWork += work;
     m_bulkTransfers = transfers;
     m_bulkLoad = load;
     UpdateBackground();
+}
+
+int64_t
+FlowLink::GetTotalBusyTime(int64_t now) const
+{
+    const double queued = static_cast<double>(std::max<int64_t>(m_freeAt - now, 0)) / m_slowdown;
+    const double bulk = m_bulkLoad * static_cast<double>(now - m_bulkLoadSince);
+    const double streaming = (m_streams * static_cast<double>(now) - m_streamStarts) * m_streamLoad;
+    return std::clamp<int64_t>(std::llround(m_totalWork - queued + bulk + streaming), 0, now);
 }
 
 void

@@ -64,12 +64,20 @@ class FlowLink
     int64_t Transmit(int64_t time, uint32_t bytes);
 
     /// Adds a token stream, and returns how long its tokens wait for those of the same step.
-    int64_t OpenStream(uint32_t packetBytes, uint32_t streamsAhead);
+    int64_t OpenStream(int64_t now, uint32_t packetBytes, uint32_t streamsAhead);
 
     /// Learns what load a stream makes from one that has sent `packets` over `duration`.
     void MeasureStream(int64_t now, uint32_t packetBytes, uint32_t packets, int64_t duration);
 
-    void CloseStream();
+    /// Counts tokens that have crossed the link towards its busy time.
+    void CountTokens(uint64_t packets, uint64_t bytes)
+    {
+        m_totalWork +=
+            static_cast<double>(bytes) * m_byteTime + static_cast<double>(packets) * m_frameTime;
+    }
+
+    /// @param start when it was opened
+    void CloseStream(int64_t start);
 
     bool HasStreams() const
     {
@@ -80,6 +88,9 @@ class FlowLink
     double GetBulkCapacity() const;
 
     void SetBulkLoad(int64_t now, uint32_t transfers, double load);
+
+    /// See GetFlowBusyTime.
+    int64_t GetTotalBusyTime(int64_t now) const;
 
   private:
     /// An attribute that is read again and again, without the search by name.
@@ -118,6 +129,7 @@ class FlowLink
     double m_slowdown{1};      //!< Of a train of segments, by the same
 
     uint32_t m_streams{0};
+    double m_streamStarts{0};   //!< The sum of the times at which they were opened
     double m_burstTime{0};      //!< Of one step's tokens, on average
     double m_streamWork{0};     //!< Busy time of recent streams
     double m_streamDuration{0}; //!< And how long they lasted
@@ -132,6 +144,7 @@ class FlowLink
     int64_t m_periodStart{0}; //!< Of the period over which flows are compared with packets
     int64_t m_nextCheck{0};
     double m_periodWork{0};
+    double m_totalWork{0};
     double m_segmentWork{0};   //!< Recent busy time, which fades at each check
     uint32_t m_packetBytes{0}; //!< Sent by the devices before the period
 

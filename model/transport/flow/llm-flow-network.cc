@@ -16,6 +16,8 @@ namespace ns3::llm
 namespace
 {
 
+std::shared_ptr<FlowNetwork> g_flowNetwork;
+
 void
 WarnOfOtherTcp()
 {
@@ -38,13 +40,18 @@ WarnOfOtherTcp()
 std::shared_ptr<FlowNetwork>
 FlowNetwork::Get()
 {
-    static std::shared_ptr<FlowNetwork> network;
-    if (!network)
+    if (!g_flowNetwork)
     {
-        network = std::make_shared<FlowNetwork>();
-        Simulator::ScheduleDestroy(+[] { std::exchange(network, nullptr)->Clear(); });
+        g_flowNetwork = std::make_shared<FlowNetwork>();
+        Simulator::ScheduleDestroy(+[] { std::exchange(g_flowNetwork, nullptr)->Clear(); });
     }
-    return network;
+    return g_flowNetwork;
+}
+
+FlowNetwork*
+FlowNetwork::Find()
+{
+    return g_flowNetwork.get();
 }
 
 void

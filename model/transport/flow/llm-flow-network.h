@@ -33,6 +33,9 @@ class FlowNetwork
     /// The network of the present simulation; Simulator::Destroy ends it.
     static std::shared_ptr<FlowNetwork> Get();
 
+    /// The same, or null if nothing has used the flow transport.
+    static FlowNetwork* Find();
+
     /// Moves all segments up to the simulator's time, and returns that time.
     int64_t CatchUp();
 

@@ -70,6 +70,16 @@ FindNeighbour(Ptr<NetDevice> sender, typename Ip::Address address)
     return nullptr;
 }
 
+const Object*
+GetWire(Ptr<NetDevice> sender)
+{
+    if (FlowLink::IsSharedMedium(sender))
+    {
+        return PeekPointer(sender->GetChannel());
+    }
+    return PeekPointer(sender);
+}
+
 } // namespace
 
 int64_t
@@ -198,12 +208,14 @@ FlowRouteFinder::Walk(Ptr<Node> node,
 FlowLink&
 FlowRouteFinder::GetLink(Ptr<NetDevice> sender)
 {
-    const Object* key = PeekPointer(sender);
-    if (FlowLink::IsSharedMedium(sender))
-    {
-        key = PeekPointer(sender->GetChannel());
-    }
-    return m_links.try_emplace(key, sender).first->second;
+    return m_links.try_emplace(GetWire(sender), sender).first->second;
+}
+
+const FlowLink*
+FlowRouteFinder::FindLink(Ptr<NetDevice> sender) const
+{
+    const auto found = m_links.find(GetWire(sender));
+    return found == m_links.end() ? nullptr : &found->second;
 }
 
 } // namespace ns3::llm

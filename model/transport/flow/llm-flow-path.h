@@ -52,6 +52,9 @@ class FlowRouteFinder
     /// @return null if there is no route; throws LlmError if there is one that cannot be modelled
     std::shared_ptr<const FlowRoute> Find(Ptr<Node> node, const Address& remote);
 
+    /// The link that the device sends on; null if no path has crossed it.
+    const FlowLink* FindLink(Ptr<NetDevice> sender) const;
+
   private:
     template <typename Ip>
     std::shared_ptr<const FlowRoute> FindBothWays(Ptr<Node> node, typename Ip::Address remote);

@@ -92,6 +92,11 @@ FlowPipe::Send(Message&& message)
     }
 
     const bool streamed = tokens && m_stream.tokenBytes > 0;
+    if (streamed)
+    {
+        m_stream.packets += (message.bytes - 1) / m_settings.segmentSize + 1;
+        m_stream.bytes += message.bytes;
+    }
     if (streamed && tokens->later)
     {
         tokens->laterDelay += TimeStep(m_stream.delay);
@@ -162,7 +167,7 @@ FlowPipe::OpenStream(int64_t now, const Message& first)
     {
         burstWait =
             std::max(burstWait,
-                     link->OpenStream(tokenBytes + m_path.headerBytes, tokens.streamsAhead));
+                     link->OpenStream(now, tokenBytes + m_path.headerBytes, tokens.streamsAhead));
     }
 
     const uint32_t segment = m_settings.segmentSize;
@@ -171,7 +176,7 @@ FlowPipe::OpenStream(int64_t now, const Message& first)
         static_cast<double>(first.bytes - head) / segment * m_path.GetSpacing(segment);
     const int64_t delay =
         m_path.GetEarliestArrival(now, head) - now + static_cast<int64_t>(tail) + burstWait;
-    m_stream = {tokenBytes, tokens.firstIndex + tokens.count, now, delay};
+    m_stream = {tokenBytes, tokens.firstIndex + tokens.count, now, delay, 0, 0, tokens.later};
 }
 
 void
@@ -203,13 +208,28 @@ FlowPipe::MeasureStream(uint32_t tokens)
 }
 
 void
+FlowPipe::CountStream()
+{
+    const auto later = std::exchange(m_stream.later, nullptr);
+    const uint64_t tokens = later ? later->GetTokenCount() : 0;
+    const uint64_t packets = m_stream.packets + tokens;
+    const uint64_t payload = m_stream.bytes + tokens * m_stream.tokenBytes;
+    for (auto* link : m_path.links)
+    {
+        link->CountTokens(packets, payload + packets * m_path.headerBytes);
+    }
+}
+
+void
 FlowPipe::DropStream()
 {
-    if (std::exchange(m_stream.tokenBytes, 0) > 0)
+    if (m_stream.tokenBytes > 0)
     {
+        CountStream();
+        m_stream.tokenBytes = 0;
         for (auto* link : m_path.links)
         {
-            link->CloseStream();
+            link->CloseStream(m_stream.start);
         }
     }
 }

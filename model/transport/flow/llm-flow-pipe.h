@@ -120,12 +120,16 @@ class FlowPipe
         uint32_t firstTokens{0};
         int64_t start{0};
         int64_t delay{0};
+        uint64_t packets{0}; //!< So far, without those in `later`
+        uint64_t bytes{0};
+        std::shared_ptr<const TokenTimes> later;
     };
 
     FlowItem& Add(FlowItem::Kind kind);
 
     void OpenStream(int64_t now, const Message& first);
     void MeasureStream(uint32_t tokens);
+    void CountStream();
     void SendBulk(FlowItem& item);
     void SendSegments(int64_t time);
 
