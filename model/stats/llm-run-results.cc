@@ -83,7 +83,6 @@ RunResults::Add(const LlmRequest& request, const LlmClientOutcome& outcome, Time
     {
         WriteRequestRow(*m_requestsFile, request, outcome, warmup, sloMet);
     }
-    WarnOfEndlessRejections(outcome, end);
     m_history.Add(request, outcome, end, !warmup);
     if (warmup)
     {
@@ -133,21 +132,6 @@ RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow*
         m_folder->Commit();
     }
     return summary;
-}
-
-void
-RunResults::WarnOfEndlessRejections(const LlmClientOutcome& outcome, Time end)
-{
-    constexpr uint64_t TOO_MANY = 100'000;
-    const bool sameInstant = std::exchange(m_lastEnd, end) == end;
-    m_rejectedAtOnce =
-        sameInstant && outcome.status == LlmStatus::REJECTED ? m_rejectedAtOnce + 1 : 0;
-    if (m_rejectedAtOnce == TOO_MANY)
-    {
-        LlmWarn("over " + std::to_string(TOO_MANY) +
-                    " requests in a row were all rejected at one instant: " + outcome.reason,
-                "endless-rejections");
-    }
 }
 
 void

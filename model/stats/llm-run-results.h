@@ -40,16 +40,11 @@ class RunResults
     LlmSummary Finish(const std::string& label, RunTotals totals, const SeatWindow* window);
 
   private:
-    /// A closed loop that is rejected in no time ends in an error, so this cannot wait for Finish.
-    void WarnOfEndlessRejections(const LlmClientOutcome& outcome, Time end);
-
     void WarnOfMisleadingFigures(const LlmSummary& summary) const;
 
     LlmSlo m_slo;
     Warmup m_warmup;
     uint64_t m_warmupRequests{0};
-    Time m_lastEnd;
-    uint64_t m_rejectedAtOnce{0}; //!< In a row, at m_lastEnd
     RequestStatistics m_statistics;
     LoadHistory m_history;
     std::optional<ResultFolder> m_folder;

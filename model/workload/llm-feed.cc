@@ -215,6 +215,12 @@ Feed::CheckTimeAdvances(Time time)
     m_lastStart = time;
     if (m_startsAtOnce > MAX_AT_ONCE && !m_requestCount && m_requestLimit == OrUnlimited(0))
     {
+        if (!m_rejection.empty())
+        {
+            throw LlmError(
+                "the closed loop would never end, as its requests are all rejected at once: " +
+                m_rejection);
+        }
         throw LlmError("a million requests start at one instant, so the workload would never end: "
                        "give ns3::LlmPacedWorkload::NumRequests, or gaps or a "
                        "ns3::LlmPacedWorkload::ThinkTime above 0");
@@ -222,8 +228,10 @@ Feed::CheckTimeAdvances(Time time)
 }
 
 std::optional<LlmRequest>
-Feed::NextAfter(const LlmRequest& request, LlmStatus status, Time now)
+Feed::NextAfter(const LlmRequest& request, const LlmClientOutcome& outcome, Time now)
 {
+    const auto status = outcome.status;
+    m_rejection = status == LlmStatus::REJECTED ? outcome.reason : std::string();
     const auto found = m_users.find(request.index);
     if (found == m_users.end() || found->second.client != request.client)
     {

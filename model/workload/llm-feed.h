@@ -61,7 +61,9 @@ class Feed
     std::optional<LlmRequest> Next();
 
     /// As LlmWorkload::NextAfter.
-    std::optional<LlmRequest> NextAfter(const LlmRequest& request, LlmStatus status, Time now);
+    std::optional<LlmRequest> NextAfter(const LlmRequest& request,
+                                        const LlmClientOutcome& outcome,
+                                        Time now);
 
     LlmWorkload::Feedback GetFeedback() const;
 
@@ -127,6 +129,7 @@ class Feed
     uint64_t m_requests{0};
     Time m_lastStart;
     uint64_t m_startsAtOnce{0};
+    std::string m_rejection; //!< The reason, if the latest outcome was one
 };
 
 } // namespace ns3::llm

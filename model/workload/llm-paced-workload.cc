@@ -191,7 +191,7 @@ LlmPacedWorkload::GetOpenLimit() const
 std::optional<LlmRequest>
 LlmPacedWorkload::NextAfter(const LlmRequest& request, const LlmClientOutcome& outcome, Time now)
 {
-    return GetFeed().NextAfter(request, outcome.status, now);
+    return GetFeed().NextAfter(request, outcome, now);
 }
 
 std::string
