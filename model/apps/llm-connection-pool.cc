@@ -4,6 +4,8 @@
 
 #include "../common/llm-pool.h"
 #include "../transport/direct/llm-direct-transport.h"
+#include "../transport/web/llm-http2.h"
+#include "../transport/web/llm-tls.h"
 
 #include "ns3/inet-socket-address.h"
 #include "ns3/inet6-socket-address.h"
@@ -46,7 +48,7 @@ class ConnectionPool::PooledConnection final : public LlmConnection::Listener,
   public:
     explicit PooledConnection(ConnectionPool& owner)
         : pool(owner),
-          connection(owner.m_transport->Connect(owner.m_remote)),
+          connection(owner.Connect()),
           m_hellosLeft(owner.m_settings.tlsRoundTrips)
     {
         NS_LOG_INFO("connects to " << DescribeAddress(pool.m_remote));
@@ -170,6 +172,11 @@ ConnectionPool::ConnectionPool(Ptr<LlmTransport> transport,
       m_settings(settings),
       m_expires(!LlmDirectTransport::IsDirect(remote)) // Opening is free there, so none expires
 {
+    if (!transport->IsSelfContained())
+    {
+        m_tls = settings.tls ? CreateObject<LlmTls>() : nullptr;
+        m_http2 = settings.http2 ? CreateObject<LlmHttp2>() : nullptr;
+    }
 }
 
 ConnectionPool::~ConnectionPool()
@@ -185,6 +192,20 @@ ConnectionPool::CloseIdle()
     {
         CloseOldest();
     }
+    if (m_http2)
+    {
+        m_http2->CloseIdle();
+    }
+}
+
+Ptr<LlmConnection>
+ConnectionPool::Connect()
+{
+    const auto connect = [this] {
+        const auto connection = m_transport->Connect(m_remote);
+        return m_tls ? m_tls->Connect(connection) : connection;
+    };
+    return m_http2 ? m_http2->OpenStream(connect, m_settings.keepAlive) : connect();
 }
 
 void

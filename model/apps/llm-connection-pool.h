@@ -11,6 +11,12 @@
 #include <deque>
 #include <memory>
 
+namespace ns3
+{
+class LlmHttp2;
+class LlmTls;
+} // namespace ns3
+
 namespace ns3::llm
 {
 
@@ -19,7 +25,8 @@ class Call;
 /// An IP address with its port, for logs.
 std::string DescribeAddress(const Address& address);
 
-/// Persistent connections to one address, with one call at a time on each, as in HTTP/1.1.
+/// Persistent connections to one address, with one call at a time on each, as in HTTP/1.1. Under
+/// HTTP/2 or QUIC, each of them is a stream of a connection that they share.
 class ConnectionPool
 {
   public:
@@ -28,6 +35,8 @@ class ConnectionPool
         Time keepAlive;
         Time connectTimeout; //!< 0 leaves it to the transport
         uint32_t tlsRoundTrips{0};
+        bool tls{false};
+        bool http2{false};
     };
 
     ConnectionPool(Ptr<LlmTransport> transport, const Address& remote, const Settings& settings);
@@ -41,6 +50,7 @@ class ConnectionPool
     friend class Call;
     class PooledConnection;
 
+    Ptr<LlmConnection> Connect();
     void Keep(std::unique_ptr<PooledConnection> pooled);
     void CloseOldest();
     void Expire();
@@ -48,6 +58,8 @@ class ConnectionPool
     Ptr<LlmTransport> m_transport;
     Address m_remote;
     Settings m_settings;
+    Ptr<LlmTls> m_tls;     //!< Null if it is off
+    Ptr<LlmHttp2> m_http2; //!< Likewise
     bool m_expires;
     std::deque<std::unique_ptr<PooledConnection>> m_idle; //!< Longest idle first
     EventId m_expiry;

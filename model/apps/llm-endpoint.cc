@@ -29,6 +29,7 @@ Endpoint::Endpoint(Ptr<Node> node)
 Endpoint::~Endpoint()
 {
     m_pools.clear();
+    m_acceptor.reset();
     for (const auto& [type, transport] : m_transports)
     {
         transport->Dispose();
@@ -72,8 +73,12 @@ Endpoint::FindAddress(Ptr<Node> node, uint16_t port)
 }
 
 void
-Endpoint::Listen(const std::string& transports, uint16_t port, const AcceptCallback& accept)
+Endpoint::Listen(const std::string& transports, uint16_t port, const Acceptor::Callback& accept)
 {
+    if (!m_acceptor)
+    {
+        m_acceptor.emplace(accept);
+    }
     const std::string what = "Transports \"" + transports + "\"";
     std::set<TypeId> types;
     for (const auto& entry : Split(transports, ','))
@@ -87,9 +92,11 @@ Endpoint::Listen(const std::string& transports, uint16_t port, const AcceptCallb
         {
             throw LlmError(what + " names " + name + " twice");
         }
-        GetTransport(type)->Listen(
-            hasPort ? ParseCount(entry.substr(colon + 1), what, UINT16_MAX) : port,
-            [accept, type](Ptr<LlmConnection> connection) { accept(connection, type); });
+        auto* transport = PeekPointer(GetTransport(type));
+        transport->Listen(hasPort ? ParseCount(entry.substr(colon + 1), what, UINT16_MAX) : port,
+                          [this, transport](Ptr<LlmConnection> connection) {
+                              m_acceptor->Add(connection, *transport);
+                          });
     }
     if (types.empty())
     {
@@ -111,7 +118,8 @@ Endpoint::GetPool(TypeId transport, const Address& remote, const ConnectionPool:
 {
     const auto type =
         LlmDirectTransport::IsDirect(remote) ? LlmDirectTransport::GetTypeId() : transport;
-    return m_pools.try_emplace({type, remote}, GetTransport(type), remote, settings).first->second;
+    return m_pools.try_emplace({type, settings.http2, remote}, GetTransport(type), remote, settings)
+        .first->second;
 }
 
 void
@@ -120,6 +128,10 @@ Endpoint::CloseIdle()
     for (auto& [key, pool] : m_pools)
     {
         pool.CloseIdle();
+    }
+    if (m_acceptor)
+    {
+        m_acceptor->CloseAll();
     }
 }
 
@@ -150,6 +162,16 @@ GetApplicationNumber(const Application& application)
             "an LLM application must be among the first 16383 of one of the first 262144 nodes");
     }
     return node->GetId() * PER_NODE + index + 1;
+}
+
+bool
+IsHttp2(const std::string& version, const char* attribute)
+{
+    if (version != "1.1" && version != "2")
+    {
+        throw LlmError(std::string(attribute) + " must be 1.1 or 2, not \"" + version + "\"");
+    }
+    return version == "2";
 }
 
 TypeId

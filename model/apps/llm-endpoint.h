@@ -3,12 +3,14 @@
 #ifndef LLM_ENDPOINT_H
 #define LLM_ENDPOINT_H
 
+#include "llm-acceptor.h"
 #include "llm-connection-pool.h"
 
 #include "ns3/application.h"
 
-#include <functional>
 #include <map>
+#include <optional>
+#include <tuple>
 
 namespace ns3::llm
 {
@@ -17,9 +19,6 @@ namespace ns3::llm
 class Endpoint
 {
   public:
-    /// Gets each accepted connection, and the type of its transport.
-    using AcceptCallback = std::function<void(Ptr<LlmConnection>, TypeId)>;
-
     static constexpr auto DEFAULT_TRANSPORTS = "tcp,udp,flow,direct";
 
     explicit Endpoint(Ptr<Node> node);
@@ -33,7 +32,7 @@ class Endpoint
 
     /// @param transports a list such as "tcp,udp:8001"
     /// @param port for those that name none
-    void Listen(const std::string& transports, uint16_t port, const AcceptCallback& accept);
+    void Listen(const std::string& transports, uint16_t port, const Acceptor::Callback& accept);
     void StopListening();
 
     /// The pool, made on first use. A direct address always gets the direct transport.
@@ -41,6 +40,7 @@ class Endpoint
                             const Address& remote,
                             const ConnectionPool::Settings& settings);
 
+    /// Closes the connections that no request and no session of the application has.
     void CloseIdle();
 
   private:
@@ -48,11 +48,15 @@ class Endpoint
 
     Ptr<Node> m_node;
     std::map<TypeId, Ptr<LlmTransport>> m_transports;
-    std::map<std::pair<TypeId, Address>, ConnectionPool> m_pools;
+    std::map<std::tuple<TypeId, bool, Address>, ConnectionPool> m_pools;
+    std::optional<Acceptor> m_acceptor;
 };
 
 /// Above 0, and different for each application of a run, on every MPI rank alike.
 uint32_t GetApplicationNumber(const Application& application);
+
+/// Whether the version is 2. Throws LlmError, naming the attribute, unless it is that or 1.1.
+bool IsHttp2(const std::string& version, const char* attribute);
 
 /// The transport for passing on a request that came over `incoming`: the one that is named, else
 /// the same, but tcp after direct.

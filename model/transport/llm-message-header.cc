@@ -36,8 +36,17 @@ LlmMessageHeader::Print(std::ostream& out) const
         out << "part of a message";
         return;
     }
-    out << std::array{"hello", "request", "tokens", "prefill-done", "kv", "subscribe", "load"}.at(
-        message.body.index());
+    out << std::array{"hello",
+                      "request",
+                      "tokens",
+                      "prefill-done",
+                      "kv",
+                      "subscribe",
+                      "load",
+                      "tls",
+                      "settings",
+                      "frame"}
+               .at(message.body.index());
     if (const auto* asked = std::get_if<llm::RequestMessage>(&message.body))
     {
         out << std::array{"", " prefill", " decode"}.at(static_cast<size_t>(asked->stage))
@@ -54,6 +63,18 @@ LlmMessageHeader::Print(std::ostream& out) const
         out << std::array{" fetch", " data", " missing", " received"}.at(
                    static_cast<size_t>(kv->kind))
             << " uid=" << kv->uid;
+    }
+    else if (const auto* frame = std::get_if<llm::Http2FrameMessage>(&message.body))
+    {
+        out << std::array{" data", " headers", " window-update", " reset"}.at(
+                   static_cast<size_t>(frame->kind))
+            << " stream=" << frame->stream;
+        if (!frame->content.empty())
+        {
+            out << " [";
+            LlmMessageHeader(frame->content).Print(out);
+            out << ']';
+        }
     }
     out << " bytes=" << llm::GetWireSize(message);
 }

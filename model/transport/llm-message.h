@@ -12,11 +12,13 @@
 #include <cstdint>
 #include <memory>
 #include <variant>
+#include <vector>
 
 namespace ns3::llm
 {
 
-/// One leg of a security handshake. The receiver of a call answers with another.
+/// One leg of a round trip that a client's TlsRoundTrips asks for. The receiver of a call answers
+/// with another.
 struct HelloMessage
 {
 };
@@ -94,6 +96,36 @@ struct LoadMessage
     uint32_t ownRequests{0}; //!< Those of them that came from the subscriber
 };
 
+/// One flight of the TLS handshake.
+struct TlsFlightMessage
+{
+};
+
+/// Opens an HTTP/2 connection, and gives its flow-control windows. The server repeats it.
+struct Http2SettingsMessage
+{
+    uint32_t requestWindow{0};
+    uint32_t replyWindow{0};
+};
+
+/// An HTTP/2 frame. The messages of a stream are cut into DATA frames.
+struct Http2FrameMessage
+{
+    enum class Kind : uint8_t
+    {
+        DATA,
+        HEADERS, //!< DATA that begins a request, which has fresh stream windows
+        WINDOW_UPDATE,
+        RESET,
+    };
+
+    Kind kind{Kind::DATA};
+    uint32_t stream{0};           //!< 0 in an update of the connection's window
+    uint32_t length{0};           //!< Of the payload, or by how much the window grows
+    std::vector<uint8_t> content; //!< The start of the payload; the rest is padding
+    std::vector<uint32_t> closed; //!< Idle streams that the client has let go of
+};
+
 /// What applications say to each other.
 struct Message
 {
@@ -103,7 +135,10 @@ struct Message
                  PrefillDoneMessage,
                  KvMessage,
                  SubscribeMessage,
-                 LoadMessage>
+                 LoadMessage,
+                 TlsFlightMessage,
+                 Http2SettingsMessage,
+                 Http2FrameMessage>
         body;
 
     /// Bytes of transport payload that it stands for. Its encoding is padded to this size, and is

@@ -71,6 +71,28 @@ Serialize(Archive& archive, LoadMessage& load)
     archive(load.requests, load.ownRequests);
 }
 
+template <typename Archive>
+void
+Serialize(Archive& /* archive */, TlsFlightMessage& /* flight */)
+{
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, Http2SettingsMessage& settings)
+{
+    archive(settings.requestWindow, settings.replyWindow);
+}
+
+template <typename Archive>
+void
+Serialize(Archive& archive, Http2FrameMessage& frame)
+{
+    archive(frame.kind, frame.stream, frame.length, frame.content, frame.closed);
+    archive.Require(frame.kind <= Http2FrameMessage::Kind::RESET &&
+                    frame.content.size() <= frame.length);
+}
+
 // Address's own serialisation holds a type number that differs between processes.
 template <typename Archive>
 void
@@ -116,6 +138,7 @@ constexpr std::array<uint8_t, 3> SIGNATURE{'L', 'M', 2};
 constexpr size_t PREFIX_BYTES = 16;
 constexpr size_t MAX_LENGTH_WITHOUT_SEGMENTS = 2000;
 constexpr size_t REQUEST_TYPE = boost::mp11::mp_find<Body, RequestMessage>::value;
+constexpr size_t FRAME_TYPE = boost::mp11::mp_find<Body, Http2FrameMessage>::value;
 
 /// Returns the length of the encoding.
 size_t
@@ -137,8 +160,9 @@ struct Prefix
         type = input.TakeInteger<uint8_t>();
         length = input.TakeInteger<uint32_t>();
         bytes = input.TakeInteger<uint64_t>();
-        input.Require(type < std::variant_size_v<Body> && length >= PREFIX_BYTES &&
-                      (type == REQUEST_TYPE || length <= MAX_LENGTH_WITHOUT_SEGMENTS));
+        input.Require(
+            type < std::variant_size_v<Body> && length >= PREFIX_BYTES &&
+            (type == REQUEST_TYPE || type == FRAME_TYPE || length <= MAX_LENGTH_WITHOUT_SEGMENTS));
     }
 
     uint8_t type;

@@ -161,7 +161,7 @@ AddNetworkFlags(FlagList& list)
     list.StartGroup("Network");
     list.Aliases("ns3::LlmTopologyHelper",
                  {"network", "linkDelay", "linkRate", "bottleneckRate", "lossRate"});
-    list.Aliases("ns3::LlmClient", {"transport", "stream", "timeout", "maxRetries"});
+    list.Aliases("ns3::LlmClient", {"transport", "http", "tls", "stream", "timeout", "maxRetries"});
     list.Aliases("ns3::LlmServer", {"streamInterval"});
     list.Option("pcap",
                 MakeBooleanChecker(),

@@ -175,6 +175,18 @@ LlmClient::GetTypeId()
                           StringValue("tcp"),
                           MakeStringAccessor(&LlmClient::m_transport),
                           MakeStringChecker())
+            .AddAttribute("Http",
+                          "1.1 for a connection to each open request, or 2 for streams on one "
+                          "connection. quic always has streams.",
+                          StringValue("1.1"),
+                          MakeStringAccessor(&LlmClient::m_http),
+                          MakeStringChecker())
+            .AddAttribute("Tls",
+                          "Whether connections pay for TLS 1.3: a round trip with the "
+                          "certificates, and bytes for each record. quic always does.",
+                          BooleanValue(false),
+                          MakeBooleanAccessor(&LlmClient::m_tls),
+                          MakeBooleanChecker())
             .AddAttribute(
                 "ClientId",
                 "The client's number in results and in fair queueing. LlmClientHelper sets it.",
@@ -207,12 +219,12 @@ LlmClient::GetTypeId()
                           TimeValue(Time(0)),
                           MakeTimeAccessor(&LlmClient::m_connectTimeout),
                           MakeTimeChecker(Time(0)))
-            .AddAttribute(
-                "TlsRoundTrips",
-                "Round trips of 512 bytes each way on a new connection: 1 for TLS 1.3, 2 for 1.2.",
-                UintegerValue(0),
-                MakeUintegerAccessor(&LlmClient::m_tlsRoundTrips),
-                MakeUintegerChecker<uint32_t>(0, 16))
+            .AddAttribute("TlsRoundTrips",
+                          "In place of Tls: bare round trips of 512 bytes each way on a new "
+                          "connection, such as 2 for TLS 1.2.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&LlmClient::m_tlsRoundTrips),
+                          MakeUintegerChecker<uint32_t>(0, 16))
             .AddAttribute("Timeout",
                           "An attempt that has not ended by then fails, and is cancelled at the "
                           "server. 0 is unlimited.",
@@ -359,10 +371,17 @@ LlmClient::GetPool()
         {
             throw LlmError("ns3::LlmClient::Remote is not set");
         }
+        const bool http2 = llm::IsHttp2(m_http, "ns3::LlmClient::Http");
+        if (m_tlsRoundTrips > 0 && (m_tls || http2))
+        {
+            throw LlmError("ns3::LlmClient::TlsRoundTrips is for plain HTTP/1.1; "
+                           "ns3::LlmClient::Tls brings its own round trip");
+        }
         m_endpoint = std::make_shared<llm::Endpoint>(GetNode());
-        m_pool = &m_endpoint->GetPool(llm::FindType(LlmTransport::GetTypeId(), m_transport),
-                                      m_remote,
-                                      {m_keepAlive, m_connectTimeout, m_tlsRoundTrips});
+        m_pool =
+            &m_endpoint->GetPool(llm::FindType(LlmTransport::GetTypeId(), m_transport),
+                                 m_remote,
+                                 {m_keepAlive, m_connectTimeout, m_tlsRoundTrips, m_tls, http2});
     }
     return *m_pool;
 }

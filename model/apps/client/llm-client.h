@@ -33,7 +33,8 @@ struct Ending;
  *
  * 1. Send makes an attempt, fires Sent and starts the Timeout.
  * 2. The attempt takes the idle connection that was used last, or opens one and goes through the
- *    handshakes. A connection carries one request at a time.
+ *    handshakes. A connection carries one request at a time; under HTTP/2 and QUIC it is a
+ *    stream of one that all share.
  * 3. It sends one message of RequestBytes + PromptTokenBytes for each prompt token.
  * 4. Chunks of tokens come back in order, and fire FirstToken and Tokens. Without Stream, all
  *    tokens come with the last message.
@@ -114,6 +115,8 @@ class LlmClient : public Application
 
     Address m_remote;               //!< The server or router
     std::string m_transport;        //!< Name of the transport
+    std::string m_http;             //!< 1.1 or 2
+    bool m_tls{false};              //!< Whether connections have TLS
     uint32_t m_clientId{0};         //!< Number in results
     bool m_stream{true};            //!< Ask for tokens as they are made
     uint32_t m_requestBytes{0};     //!< Size of a request without its prompt

@@ -20,13 +20,18 @@ Backend::Backend(RouterCore& core, const Address& address)
 }
 
 ConnectionPool&
-Backend::GetPool(TypeId transport)
+Backend::GetPool(Protocol protocol)
 {
-    if (!m_lastPool.second || m_lastPool.first != transport)
+    if (!m_lastPool.second || !(m_lastPool.first == protocol))
     {
         const auto& router = m_core.m_router;
-        const ConnectionPool::Settings settings{router.m_keepAlive, router.m_connectTimeout, 0};
-        m_lastPool = {transport, &m_core.m_endpoint.GetPool(transport, m_address, settings)};
+        const ConnectionPool::Settings settings{router.m_keepAlive,
+                                                router.m_connectTimeout,
+                                                0,
+                                                false,
+                                                protocol.http2};
+        m_lastPool = {protocol,
+                      &m_core.m_endpoint.GetPool(protocol.transport, m_address, settings)};
     }
     return *m_lastPool.second;
 }
@@ -47,12 +52,12 @@ Backend::MarkDown()
 }
 
 void
-Backend::Subscribe(TypeId transport)
+Backend::Subscribe(Protocol protocol)
 {
     if (Simulator::Now() >= m_nextProbe)
     {
         m_subscribed = true;
-        Dial(GetPool(transport),
+        Dial(GetPool(protocol),
              {SubscribeMessage{m_core.m_router.m_reportInterval, m_core.m_number}, 0});
     }
 }
@@ -102,9 +107,10 @@ RouterCore::Start()
     }
     m_endpoint.Listen(m_router.m_transports,
                       m_router.m_port,
-                      [this](Ptr<LlmConnection> connection, TypeId transport) {
-                          const auto session = Create<RouterSession>(*this, connection, transport);
+                      [this](Ptr<LlmConnection> connection, Protocol protocol) {
+                          const auto session = Create<RouterSession>(*this, connection, protocol);
                           session->position = m_sessions.insert(m_sessions.end(), session);
+                          return PeekPointer(session);
                       });
 }
 
@@ -134,15 +140,17 @@ RouterCore::Sign(RequestMessage& message) const
     message.firstTokenFromPrefill = m_firstTokenFromPrefill && IsDisaggregated();
 }
 
-TypeId
-RouterCore::GetBackendTransport(TypeId incoming) const
+Protocol
+RouterCore::GetBackendProtocol(Protocol incoming) const
 {
-    return ChooseOnwardTransport(m_router.m_backendTransport, incoming);
+    const auto& http = m_router.m_backendHttp;
+    return {ChooseOnwardTransport(m_router.m_backendTransport, incoming.transport),
+            http.empty() ? incoming.http2 : IsHttp2(http, "ns3::LlmRouter::BackendHttp")};
 }
 
 Backend*
 RouterCore::Choose(const RequestMessage& message,
-                   TypeId transport,
+                   Protocol protocol,
                    const std::vector<const Backend*>& tried)
 {
     auto& group = message.stage == RequestMessage::Stage::PREFILL ? m_prefillServers : m_servers;
@@ -155,7 +163,7 @@ RouterCore::Choose(const RequestMessage& message,
         uint32_t position = 0;
         for (auto& backend : group)
         {
-            backend.Probe(transport);
+            backend.Probe(protocol);
             if (backend.IsUp() == up &&
                 (tried.empty() || std::find(tried.begin(), tried.end(), &backend) == tried.end()))
             {

@@ -35,14 +35,14 @@ class Backend final : private Call
         return ownRequests + m_otherRequests;
     }
 
-    ConnectionPool& GetPool(TypeId transport);
+    ConnectionPool& GetPool(Protocol protocol);
 
     /// Subscribes to load reports, unless it has or tried a moment ago.
-    void Probe(TypeId transport)
+    void Probe(Protocol protocol)
     {
         if (!m_subscribed)
         {
-            Subscribe(transport);
+            Subscribe(protocol);
         }
     }
 
@@ -52,13 +52,13 @@ class Backend final : private Call
     uint32_t ownRequests{0};
 
   private:
-    void Subscribe(TypeId transport);
+    void Subscribe(Protocol protocol);
     void OnReply(Message& message) override;
     void OnLost(const std::string& reason) override;
 
     RouterCore& m_core;
     Address m_address;
-    std::pair<TypeId, ConnectionPool*> m_lastPool{{}, nullptr};
+    std::pair<Protocol, ConnectionPool*> m_lastPool{{}, nullptr};
     bool m_up{true};
     bool m_subscribed{false};
     Time m_nextProbe;
@@ -82,11 +82,11 @@ class RouterCore
     /// Fills in what the router adds to a request.
     void Sign(RequestMessage& message) const;
 
-    TypeId GetBackendTransport(TypeId incoming) const;
+    Protocol GetBackendProtocol(Protocol incoming) const;
 
     /// A server for the message's stage that has not been tried; null if there is none.
     Backend* Choose(const RequestMessage& message,
-                    TypeId transport,
+                    Protocol protocol,
                     const std::vector<const Backend*>& tried);
 
     void TraceRouted(const LlmRequest& request, const Backend& backend) const;

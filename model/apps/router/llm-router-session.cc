@@ -9,10 +9,10 @@ namespace ns3::llm
 
 using Stage = RequestMessage::Stage;
 
-RouterSession::RouterSession(RouterCore& core, Ptr<LlmConnection> connection, TypeId transport)
+RouterSession::RouterSession(RouterCore& core, Ptr<LlmConnection> connection, Protocol protocol)
     : m_core(core),
       m_connection(connection),
-      m_backendTransport(core.GetBackendTransport(transport))
+      m_backendProtocol(core.GetBackendProtocol(protocol))
 {
     m_connection->SetListener(this);
 }
@@ -129,7 +129,7 @@ void
 RouterSession::Route(Stage stage, const std::string& reason)
 {
     m_request.stage = stage;
-    auto* backend = m_core.Choose(m_request, m_backendTransport, m_tried);
+    auto* backend = m_core.Choose(m_request, m_backendProtocol, m_tried);
     if (!backend)
     {
         Fail(reason);
@@ -142,7 +142,7 @@ RouterSession::Route(Stage stage, const std::string& reason)
         auto& leg = stage == Stage::PREFILL ? m_prefill : m_main;
         leg.backend = backend;
         ++backend->ownRequests;
-        leg.Dial(backend->GetPool(m_backendTransport), {std::move(message), m_requestBytes});
+        leg.Dial(backend->GetPool(m_backendProtocol), {std::move(message), m_requestBytes});
     }
 }
 

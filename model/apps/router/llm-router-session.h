@@ -3,6 +3,7 @@
 #ifndef LLM_ROUTER_SESSION_H
 #define LLM_ROUTER_SESSION_H
 
+#include "../llm-acceptor.h"
 #include "../llm-connection-pool.h"
 
 #include <list>
@@ -18,7 +19,7 @@ class RouterCore;
 class RouterSession final : public LlmConnection::Listener, public SimpleRefCount<RouterSession>
 {
   public:
-    RouterSession(RouterCore& core, Ptr<LlmConnection> connection, TypeId transport);
+    RouterSession(RouterCore& core, Ptr<LlmConnection> connection, Protocol protocol);
     ~RouterSession() override;
 
     /// Closes the connection, and cancels its request.
@@ -68,7 +69,7 @@ class RouterSession final : public LlmConnection::Listener, public SimpleRefCoun
 
     RouterCore& m_core;
     Ptr<LlmConnection> m_connection; //!< Null once closed
-    TypeId m_backendTransport;
+    Protocol m_backendProtocol;
 
     RequestMessage m_request; //!< Its request is null between replies
     uint64_t m_requestBytes{0};

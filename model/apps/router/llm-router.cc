@@ -65,6 +65,12 @@ LlmRouter::GetTypeId()
                           MakeStringAccessor(&LlmRouter::m_backendTransport),
                           MakeStringChecker())
             .AddAttribute(
+                "BackendHttp",
+                "The HTTP version towards the servers: 1.1 or 2. If empty, that of the request.",
+                StringValue(""),
+                MakeStringAccessor(&LlmRouter::m_backendHttp),
+                MakeStringChecker())
+            .AddAttribute(
                 "FirstTokenFrom",
                 "Which server of a disaggregated request gives the first token: decode, after "
                 "the transfer, as in vLLM; or prefill, before it, as in DistServe.",

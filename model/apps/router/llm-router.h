@@ -98,6 +98,7 @@ class LlmRouter : public Application
     Ptr<LlmRouting> m_routing;               //!< Picks who computes the prompt
     Ptr<LlmRouting> m_decodeRouting;         //!< Picks who decodes a disaggregated request
     std::string m_backendTransport;          //!< Towards the servers
+    std::string m_backendHttp;               //!< Likewise
     std::string m_firstTokenFrom;            //!< "prefill" or "decode"
     Time m_reportInterval;                   //!< Least time between load reports
     Time m_keepAlive;                        //!< How long an idle connection is kept

@@ -30,9 +30,11 @@ ServerCore::Start()
     }
     m_endpoint.Listen(m_server.m_transports,
                       m_server.m_port,
-                      [this](Ptr<LlmConnection> connection, TypeId transport) {
-                          const auto session = Create<ServerSession>(*this, connection, transport);
+                      [this](Ptr<LlmConnection> connection, Protocol protocol) {
+                          const auto session =
+                              Create<ServerSession>(*this, connection, protocol.transport);
                           session->position = m_sessions.insert(m_sessions.end(), session);
+                          return PeekPointer(session);
                       });
 }
 
