@@ -80,6 +80,10 @@ CapacitySearch::GetNextRate() const
     {
         return m_firstRate;
     }
+    if (m_ceiling < HUGE_VAL && m_trials.count(m_ceiling) == 0)
+    {
+        return m_ceiling;
+    }
     auto rate = Narrow(MeanVerdict, m_tolerance);
     if (FindHighestPass(MeanVerdict) == m_trials.end())
     {
@@ -99,6 +103,12 @@ CapacitySearch::Add(double rate, Trial trial)
     m_trials[rate] = std::move(trial);
 }
 
+void
+CapacitySearch::LowerCeiling(double rate)
+{
+    m_ceiling = std::min(m_ceiling, RoundRate(rate));
+}
+
 CapacitySearch::Result
 CapacitySearch::GetResult() const
 {
@@ -116,6 +126,7 @@ CapacitySearch::GetResult() const
     }
     result.status = Status::FOUND;
     result.capacity = pass->first;
+    result.atCeiling = pass->first == m_ceiling;
     result.attainment = MeanVerdict(pass->second).attainment;
     result.overloadsNext = Attains(MeanVerdict(fail->second));
     result.saturated = pass->second.saturated;
@@ -144,7 +155,7 @@ CapacitySearch::FindHighestPass(const Curve& curve) const
 {
     const auto pass = std::find_if(m_trials.rbegin(), m_trials.rend(), [&](const auto& trial) {
         const auto verdict = curve(trial.second);
-        return Attains(verdict) && verdict.overload <= 0;
+        return Attains(verdict) && verdict.overload <= 0 && trial.first <= m_ceiling;
     });
     return pass == m_trials.rend() ? m_trials.end() : std::prev(pass.base());
 }
@@ -162,7 +173,7 @@ CapacitySearch::Narrow(const Curve& curve, double tolerance) const
     {
         return StepUp();
     }
-    if (fail->first <= pass->first * (1 + tolerance))
+    if (fail->first <= pass->first * (1 + tolerance) || pass->first == m_ceiling)
     {
         return std::nullopt;
     }

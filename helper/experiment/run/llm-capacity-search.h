@@ -3,6 +3,7 @@
 #ifndef LLM_CAPACITY_SEARCH_H
 #define LLM_CAPACITY_SEARCH_H
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -49,6 +50,7 @@ class CapacitySearch
         std::optional<double> attainment; ///< The mean at that rate
         bool saturated{false};            ///< At that rate
         bool overloadsNext{false};        ///< The next rate failed only because work piled up
+        bool atCeiling{false};
     };
 
     /// @param tolerance the next rate tried is at most this share above the capacity
@@ -59,6 +61,9 @@ class CapacitySearch
     std::optional<double> GetNextRate() const;
 
     void Add(double rate, Trial trial);
+
+    /// From now on no higher rate passes. One must have been tried.
+    void LowerCeiling(double rate);
 
     Result GetResult() const;
 
@@ -90,6 +95,7 @@ class CapacitySearch
     double m_target;
     double m_tolerance;
     double m_firstStep;
+    double m_ceiling{HUGE_VAL};
     Trials m_trials;
 };
 

@@ -37,8 +37,12 @@ constexpr double MOST_REQUESTS = 2e6;
 /// An answer that falls from one stage to the next by this more than the tolerance is unsettled.
 constexpr double SETTLED_FALL = 0.04;
 
-/// A run needs this many of the workload's time scales.
+/// A run needs this many of the workload's time scales; one of the first stage has fewer.
 constexpr double TIME_SCALES = 10;
+constexpr double FIRST_TIME_SCALES = 3;
+
+/// The answer stays this far below a collapse, which a longer run would meet at a lower rate.
+constexpr double COLLAPSE_MARGIN = 0.05;
 
 /// The share of the arrivals that may pile up. So many requests show a larger share clearly.
 constexpr double ALLOWED_GROWTH = 0.01;
@@ -109,6 +113,10 @@ StagedSearch::Add(const std::vector<const LlmSummary*>& runs)
     }
     trial.saturated = 2 * saturated > static_cast<double>(runs.size());
     m_search.Add(rate, trial);
+    if (m_stage > 1 && !m_search.GetNextRate())
+    {
+        AvoidCollapse();
+    }
 
     // A script's own workload may not heed the length that it is given.
     const bool ignoresLength =
@@ -127,6 +135,26 @@ StagedSearch::Add(const std::vector<const LlmSummary*>& runs)
     }
 }
 
+void
+StagedSearch::AvoidCollapse()
+{
+    const auto result = m_search.GetResult();
+    if (!result.capacity || result.atCeiling)
+    {
+        return;
+    }
+    for (const auto& [rate, scales] : m_scales)
+    {
+        // Plain overload piles up the excess, or twice that of conversations. Far more means that
+        // the load itself has lowered the throughput, as when it evicts the prefixes that it needs.
+        const double excess = std::max(rate / *result.capacity - 1, 0.0);
+        if (excess < COLLAPSE_MARGIN && scales.worstGrowth > 4 * excess + 5 * ALLOWED_GROWTH)
+        {
+            m_search.LowerCeiling(rate * (1 - COLLAPSE_MARGIN));
+        }
+    }
+}
+
 bool
 StagedSearch::StartStage()
 {
@@ -136,7 +164,6 @@ StagedSearch::StartStage()
     const double tolerance = m_settings.GetNumber("capacityTolerance");
     const double perArrival = scales.GetRequestsPerArrival();
     const double mostArrivals = MOST_REQUESTS / perArrival;
-    const double neededArrivals = scales.rate * scales.neededSeconds;
     if (m_fixedLength)
     {
         m_search = CapacitySearch(m_firstRate, target, tolerance);
@@ -148,10 +175,10 @@ StagedSearch::StartStage()
         // A conversation's turns go together, so many of them say no more than a few would.
         m_arrivals =
             std::min(requests / std::clamp(perArrival, 1.0, 8.0), mostArrivals / FIRST_LENGTHENING);
-        // It starts well below the answer, so that the tables show a curve.
-        m_search = CapacitySearch(found ? 0.6 * *found : m_firstRate,
-                                  target,
-                                  std::max(tolerance, SETTLED_FALL));
+        m_seconds = FIRST_TIME_SCALES * scales.timeScale;
+        // It starts well below the answer, where runs are cheap, and the tables then show a curve.
+        const double start = found ? std::min(0.6 * *found, m_arrivals / m_seconds) : m_firstRate;
+        m_search = CapacitySearch(start, target, std::max(tolerance, SETTLED_FALL));
     }
     else
     {
@@ -159,15 +186,13 @@ StagedSearch::StartStage()
             found && m_stage > 1 && *found * (1 + tolerance + SETTLED_FALL) < m_basis.rate;
         const bool confirmed =
             m_stage > 1 && !m_unsettled && scales.seconds >= scales.neededSeconds;
-        const double arrivals =
-            std::min(std::max((m_stage == 1 ? FIRST_LENGTHENING : LENGTHENING) * m_arrivals,
-                              1.5 * neededArrivals),
-                     mostArrivals);
-        if (!found || confirmed || m_stage == LAST_STAGE || arrivals < 1.5 * m_arrivals)
+        const bool canGrow = 1.5 * scales.rate * scales.seconds < mostArrivals;
+        if (!found || confirmed || m_stage == LAST_STAGE || !canGrow)
         {
             return false;
         }
-        m_arrivals = arrivals;
+        m_arrivals *= m_stage == 1 ? FIRST_LENGTHENING : LENGTHENING;
+        m_seconds = std::max(LENGTHENING * m_seconds, 1.5 * scales.neededSeconds);
         m_search = CapacitySearch(*found, target, tolerance, 1 + 0.95 * tolerance);
     }
     m_basis = scales;
@@ -203,8 +228,8 @@ StagedSearch::PlanBatch(double rate)
                  m_settings.GetNumber(WARMUP_REQUESTS) / (rate * m_basis.GetRequestsPerArrival()));
     const bool choosesWarmup =
         !m_settings.FindGiven(WARMUP) && !m_settings.FindGiven(WARMUP_REQUESTS) && warmup == 0;
-    // The same arrivals at every rate, so that chance treats the rates alike.
-    const double measured = m_arrivals / rate;
+    const double measured = std::min(std::max(m_arrivals / rate, m_seconds),
+                                     MOST_REQUESTS / m_basis.GetRequestsPerArrival() / rate);
     const double fixedSeconds =
         ParseSeconds(m_settings.GetText(attributes::DURATION), attributes::DURATION);
     if (choosesWarmup && m_fixedLength && (fixedSeconds == 0 || m_basis.seconds < fixedSeconds / 2))
@@ -238,12 +263,17 @@ StagedSearch::Measure(double rate, const std::vector<const LlmSummary*>& runs)
                   mean("requests"),
                   mean("requests") + mean("warmup_requests"),
                   mean("offered_duration"),
-                  0};
+                  0,
+                  mean("time_scale")};
+    for (const auto* run : runs)
+    {
+        scales.worstGrowth = std::max(scales.worstGrowth, GetOrZero(*run, "backlog_growth"));
+    }
     // A queue of n requests forgets its past in about n^2 arrivals.
     const double requestRate = rate * scales.GetRequestsPerArrival();
     const double queue = requestRate * mean("p95_ttft_ms") / 1e3;
     scales.neededSeconds =
-        std::max(TIME_SCALES * mean("time_scale"),
+        std::max(TIME_SCALES * scales.timeScale,
                  std::min(10 * queue * queue, REQUESTS_TO_SEE_GROWTH) / requestRate);
     return scales;
 }
@@ -257,11 +287,13 @@ StagedSearch::Scales::GetRequestsPerArrival() const
 StagedSearch::Result
 StagedSearch::GetResult() const
 {
-    Result result{m_search.GetResult()};
+    Result result;
+    static_cast<CapacitySearch::Result&>(result) = m_search.GetResult();
     if (result.capacity)
     {
         const auto& scales = m_scales.at(*result.capacity);
         result.seconds = scales.seconds;
+        result.limit = result.atCeiling ? "collapse" : result.overloadsNext ? "throughput" : "slo";
         result.neededSeconds = scales.neededSeconds;
         // The next rate may have failed only because the warm-up left nothing of its runs.
         const auto& next = m_scales.upper_bound(*result.capacity)->second;

@@ -42,6 +42,9 @@ class StagedSearch
         bool tooShort{false}; ///< Longer runs might give another answer
         double seconds{0};    ///< For which load was measured, in each run at the capacity
         double neededSeconds{0};
+
+        /// What binds: slo, throughput or collapse; empty without a capacity.
+        std::string limit;
     };
 
     /// @param settings of the point
@@ -75,10 +78,16 @@ class StagedSearch
         double seconds{0};       ///< For which load was measured
         double neededSeconds{0}; ///< For the start and the end of a run not to matter
 
+        double timeScale{0};
+        double worstGrowth{0}; ///< Of any run's backlog
+
         double GetRequestsPerArrival() const;
     };
 
     static Scales Measure(double rate, const std::vector<const LlmSummary*>& runs);
+
+    /// Keeps the answer clear of the rates at which a run broke down for good.
+    void AvoidCollapse();
 
     /// Starts the stage after the one that has ended. Returns false if none is needed.
     bool StartStage();
@@ -93,7 +102,8 @@ class StagedSearch
     CapacitySearch m_search;
     std::map<double, Scales> m_scales; ///< Of this stage, by rate
     Scales m_basis;                    ///< Of the stage before, at its answer
-    double m_arrivals{0};              ///< In the measured part of this stage's runs
+    double m_arrivals{0};              ///< The least in the measured part of this stage's runs
+    double m_seconds{0};               ///< Likewise
     bool m_unsettled{false};           ///< The answer was still falling at the longest runs
     std::pair<double, double> m_disputed{HUGE_VAL, 0};
     std::optional<Batch> m_next;

@@ -141,6 +141,7 @@ DescribeCapacity(const Series& series)
                       (result.neededSeconds > result.seconds
                            ? Round(result.neededSeconds, 100) + " s"
                            : "longer")
+            : result.atCeiling     ? "5% more made a run collapse; a far longer one may at less"
             : result.overloadsNext ? "the most that is served; the SLO does not bind"
                                    : ""};
 }

@@ -219,9 +219,7 @@ DescribeCapacity(const Plan& plan, const Series& series)
             result.saturated ? "true" : "false",
             std::to_string(plan.runs),
             std::to_string(series.batches.size()),
-            !result.capacity       ? ""
-            : result.overloadsNext ? "throughput"
-                                   : "slo",
+            result.limit,
             result.capacity ? FormatNumber(result.seconds) : "",
             result.tooShort ? "true" : "false"};
 }
