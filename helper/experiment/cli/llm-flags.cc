@@ -162,6 +162,7 @@ AddNetworkFlags(FlagList& list)
     list.Aliases("ns3::LlmTopologyHelper",
                  {"network", "linkDelay", "linkRate", "bottleneckRate", "lossRate"});
     list.Aliases("ns3::LlmClient", {"transport", "http", "tls", "stream", "timeout", "maxRetries"});
+    list.Alias("tcp", "ns3::LlmTcpTransport::Profile");
     list.Aliases("ns3::LlmServer", {"streamInterval"});
     list.Option("pcap",
                 MakeBooleanChecker(),

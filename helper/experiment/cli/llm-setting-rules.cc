@@ -157,11 +157,11 @@ MayHaveBudget(const Ptr<LlmScheduler>& scheduler)
 }
 
 bool
-UsesTcp(const Settings& settings)
+UsesTransport(const Settings& settings, const std::string& name)
 {
-    return settings.GetText(attributes::TRANSPORT) == "tcp" ||
-           settings.GetText("ns3::LlmRouter::BackendTransport") == "tcp" ||
-           settings.GetText("ns3::LlmServer::KvTransport") == "tcp";
+    return settings.GetText(attributes::TRANSPORT) == name ||
+           settings.GetText("ns3::LlmRouter::BackendTransport") == name ||
+           settings.GetText("ns3::LlmServer::KvTransport") == name;
 }
 
 bool
@@ -267,9 +267,15 @@ WasUsed(const Setting& setting,
     {
         return network && settings.GetCount("servers") > 1;
     }
-    if (standardScenario && boost::starts_with(key, "ns3::TcpL4Protocol::") && !UsesTcp(settings))
+    if (standardScenario && boost::starts_with(key, "ns3::TcpL4Protocol::") &&
+        !UsesTransport(settings, "tcp"))
     {
         return false;
+    }
+    if (key == "ns3::LlmTcpTransport::Profile")
+    {
+        return !standardScenario ||
+               (network && (UsesTransport(settings, "tcp") || UsesTransport(settings, "flow")));
     }
     return !IsUnused(*setting.parsed.value);
 }

@@ -5,6 +5,8 @@
 #include "../../common/llm-defaults.h"
 
 #include "ns3/double.h"
+#include "ns3/llm-error.h"
+#include "ns3/string.h"
 #include "ns3/tcp-socket-base.h"
 #include "ns3/uinteger.h"
 
@@ -15,6 +17,48 @@ namespace ns3::llm
 
 namespace
 {
+
+constexpr const char* PROFILE_ATTRIBUTE = "ns3::LlmTcpTransport::Profile";
+constexpr uint32_t ETHERNET_MTU = 1500;
+constexpr uint32_t LARGEST_MTU = 65535;
+
+/// A changed default that only ns-3's own loss recovery can honour; null if there is none.
+const char*
+FindNs3OnlySetting()
+{
+    for (const char* name : {"ns3::TcpSocketBase::Sack",
+                             "ns3::TcpSocketBase::LimitedTransmit",
+                             "ns3::TcpL4Protocol::RecoveryType",
+                             "ns3::TcpL4Protocol::RttEstimatorType",
+                             "ns3::RttMeanDeviation::Alpha",
+                             "ns3::RttMeanDeviation::Beta"})
+    {
+        if (const auto setting = FindDefault(name); setting && setting->IsChanged())
+        {
+            return name;
+        }
+    }
+    return nullptr;
+}
+
+TcpProfile
+GetAskedProfile()
+{
+    const auto text = FindDefault(PROFILE_ATTRIBUTE).value().GetText();
+    if (text != "linux" && text != "ns3")
+    {
+        throw LlmError(std::string(PROFILE_ATTRIBUTE) + " must be linux or ns3, not '" + text +
+                       "'");
+    }
+    return text == "linux" ? TcpProfile::LINUX : TcpProfile::NS3;
+}
+
+TcpProfile
+GetProfile()
+{
+    return GetAskedProfile() == TcpProfile::LINUX && !FindNs3OnlySetting() ? TcpProfile::LINUX
+                                                                           : TcpProfile::NS3;
+}
 
 AttributeDefault
 FindSocketDefault(const std::string& name)
@@ -30,11 +74,12 @@ GetPreferred(bool ipv6)
     const Time minRto = MilliSeconds(200);
     const Time chosenRto =
         DynamicCast<const TimeValue>(FindSocketDefault("MinRto").Get().initialValue)->Get();
-    const auto buffer = Create<UintegerValue>(1 << 20);
+    // The limits in tcp_wmem and tcp_rmem
+    const bool grows = GetProfile() == TcpProfile::LINUX;
     return {
         {"SegmentSize", Create<UintegerValue>(ipv6 ? 1428 : 1448)},
-        {"SndBufSize", buffer},
-        {"RcvBufSize", buffer},
+        {"SndBufSize", Create<UintegerValue>((grows ? 4 : 1) << 20)},
+        {"RcvBufSize", Create<UintegerValue>((grows ? 32 : 1) << 20)},
         {"DelAckTimeout", Create<TimeValue>(MilliSeconds(40))},
         {"MinRto", Create<TimeValue>(minRto)},
         // The timeout becomes Linux's, the mean round trip plus MinRto or more. Without that
@@ -56,7 +101,29 @@ GetValue(const TcpOverrides& overrides, const std::string& name)
     return found != overrides.end() ? found->second : FindSocketDefault(name).Get().initialValue;
 }
 
+void
+WarnIfMisleading(const TcpSettings& settings)
+{
+    if (settings.profile != GetAskedProfile())
+    {
+        LlmWarn(std::string(FindNs3OnlySetting()) + " belongs to ns-3's loss recovery, so " +
+                PROFILE_ATTRIBUTE + " is taken as ns3");
+    }
+    if (settings.minRto < settings.delAckTimeout && settings.delAckCount > 1)
+    {
+        LlmWarn("ns3::TcpSocketBase::MinRto is below ns3::TcpSocket::DelAckTimeout, so a delayed "
+                "acknowledgement can pass for a loss; lower that too");
+    }
+}
+
 } // namespace
+
+uint32_t
+TcpSettings::GetSegmentSize(uint32_t mtu) const
+{
+    const uint32_t headers = ETHERNET_MTU - segmentSize;
+    return followsMtu ? std::clamp(mtu, headers + 1, LARGEST_MTU) - headers : segmentSize;
+}
 
 TcpOverrides
 GetTcpOverrides(bool ipv6)
@@ -82,20 +149,28 @@ GetTcpSettings(bool ipv6)
     const auto time = [&](const char* name) {
         return DynamicCast<TimeValue>(GetValue(overrides, name)->Copy())->Get();
     };
-    return {count("SegmentSize"),
-            count("InitialCwnd"),
-            count("SndBufSize"),
-            count("RcvBufSize"),
-            count("DelAckCount"),
-            time("DelAckTimeout"),
-            DynamicCast<const TimeValue>(GetValue(overrides, "MinRto"))->Get()};
+    const auto profile = GetProfile();
+    const TcpSettings settings{
+        profile,
+        count("SegmentSize"),
+        profile == TcpProfile::LINUX && !FindSocketDefault("SegmentSize").IsChosen(),
+        count("InitialCwnd"),
+        count("SndBufSize"),
+        count("RcvBufSize"),
+        count("DelAckCount"),
+        time("DelAckTimeout"),
+        DynamicCast<const TimeValue>(GetValue(overrides, "MinRto"))->Get(),
+        DynamicCast<const TimeValue>(GetValue(overrides, "ClockGranularity"))->Get()};
+    WarnIfMisleading(settings);
+    return settings;
 }
 
 std::vector<std::pair<std::string, std::string>>
 DescribeTcpSettings()
 {
     const auto overrides = GetTcpOverrides(false);
-    std::vector<std::pair<std::string, std::string>> settings;
+    std::vector<std::pair<std::string, std::string>> settings{
+        {PROFILE_ATTRIBUTE, GetProfile() == TcpProfile::LINUX ? "linux" : "ns3"}};
     for (const auto& item : GetPreferred(false))
     {
         const auto attribute = FindSocketDefault(item.first);

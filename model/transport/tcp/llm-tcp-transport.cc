@@ -8,6 +8,7 @@
 #include "ns3/inet6-socket-address.h"
 #include "ns3/llm-transport.h"
 #include "ns3/socket.h"
+#include "ns3/string.h"
 #include "ns3/tcp-socket-factory.h"
 
 #include <array>
@@ -35,6 +36,7 @@ class LlmTcpTransport : public LlmTransport
   private:
     void Configure(Ptr<Socket> socket, bool ipv6);
 
+    std::string m_profile; //!< Only for show: llm-tcp-settings.h reads the default, for flow too
     std::array<std::optional<llm::TcpOverrides>, 2> m_overrides; //!< For IPv4 and IPv6
     std::vector<Ptr<Socket>> m_listeners;
 
@@ -71,7 +73,13 @@ LlmTcpTransport::GetTypeId()
     static TypeId tid = TypeId("ns3::LlmTcpTransport")
                             .SetParent<LlmTransport>()
                             .SetGroupName("LlmServing")
-                            .AddConstructor<LlmTcpTransport>();
+                            .AddConstructor<LlmTcpTransport>()
+                            .AddAttribute("Profile",
+                                          "Whose TCP the tcp and flow transports follow: linux, or "
+                                          "ns3 for ns-3's own. Set it as a default.",
+                                          StringValue("linux"),
+                                          MakeStringAccessor(&LlmTcpTransport::m_profile),
+                                          MakeStringChecker());
     return tid;
 }
 
