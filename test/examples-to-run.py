@@ -18,6 +18,7 @@ cpp_examples = [
     ("llm-mixed-fidelity", "True", "False"),
     ("llm-own-scheduler --out=llm-own-scheduler", "True", "False"),
     ("llm-own-topology --out=llm-own-topology", "True", "False"),
+    ("llm-own-transport --out=llm-own-transport", "True", "False"),
     ("llm-random-traffic", "True", "False"),
     ("llm-retry-storm", "True", "False"),
     ("llm-sim --out=llm-sim", "True", "False"),

@@ -51,3 +51,14 @@ def test_distance_and_contention_slow_wifi(tmp_path: Path) -> None:
     cases = run_cases(tmp_path, "llm-wifi")
     near, far, contended = (cases[name]["mean_network_ms"] for name in ("near", "far", "contended"))
     assert near < far < contended
+
+
+@pytest.mark.parametrize("flags, hops", [([], 1), (["--servers=2"], 2), (["--tls", "--http=2"], 1)])
+def test_a_script_brings_its_own_transport(tmp_path: Path, flags: list[str], hops: int) -> None:
+    succeed(tmp_path, *flags, "--numRequests=20", program=str(BUILD / "llm-own-transport"))
+    result = summary(tmp_path / "results/chunked")
+    assert result["completed"] == 20
+    assert min(float(row["arrived_s"]) - float(row["sent_s"])
+               for row in table(tmp_path / "results/chunked/requests.csv")
+               ) == pytest.approx(0.02 * hops)
+    assert result["mean_downlink_ms"] == pytest.approx(20 * hops)

@@ -17,7 +17,7 @@ from .results import Sweep
 LOADS = ("rate", "concurrency", "timeScale")
 MAX_GROUPS = 8
 MAX_BARS = 64
-LIMITS = {"slo": "SLO", "throughput": "throughput"}
+LIMITS = {"slo": "SLO", "throughput": "throughput", "collapse": "collapse"}
 
 
 @dataclass

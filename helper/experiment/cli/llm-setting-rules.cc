@@ -259,7 +259,9 @@ WasUsed(const Setting& setting,
                !IsUnused(*setting.parsed.value);
     }
     const bool network = !standardScenario || settings.GetText(attributes::NETWORK) != "none";
-    if (key == attributes::TRANSPORT && !network)
+    if ((key == attributes::TRANSPORT || key == "ns3::LlmClient::Http" ||
+         key == "ns3::LlmClient::Tls") &&
+        !network)
     {
         return false;
     }
