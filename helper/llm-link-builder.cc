@@ -2,6 +2,9 @@
 
 #include "llm-link-builder.h"
 
+#include "../model/transport/link/llm-ecmp-routing.h"
+#include "../model/transport/link/llm-ecn-queue-disc.h"
+
 #include "ns3/arp-l3-protocol.h"
 #include "ns3/boolean.h"
 #include "ns3/icmpv4-l4-protocol.h"
@@ -18,6 +21,7 @@
 #include "ns3/udp-l4-protocol.h"
 
 #include <array>
+#include <limits>
 #include <string>
 
 namespace ns3::llm
@@ -60,7 +64,22 @@ Require(Ptr<Routing> routing, Ptr<Node> node)
     return routing;
 }
 
+/// Returns whether it is the node's first.
+template <typename Ip, typename Routing, typename IpAddress>
+bool
+AddNextHop(Ptr<NetDevice> device, IpAddress gateway)
+{
+    const auto routing = device->GetNode()->GetObject<Ip>()->GetRoutingProtocol();
+    return DynamicCast<Routing>(routing)->AddNextHop(device, gateway) == 1;
+}
+
 } // namespace
+
+QueueSize
+LosslessQueue()
+{
+    return {QueueSizeUnit::PACKETS, std::numeric_limits<int32_t>::max()};
+}
 
 LinkBuilder::LinkBuilder(bool ipv6, uint32_t systemId)
     : m_ipv6(ipv6),
@@ -80,6 +99,25 @@ LinkBuilder::AddSwitch()
 {
     auto node = CreateObject<Node>(m_systemId);
     InstallStack(node, false);
+    return node;
+}
+
+Ptr<Node>
+LinkBuilder::AddEcmpSwitch()
+{
+    auto node = AddSwitch();
+    if (m_ipv6)
+    {
+        const auto ip = node->GetObject<Ipv6>();
+        ip->GetRoutingProtocol()->Dispose();
+        ip->SetRoutingProtocol(CreateObject<LlmIpv6EcmpRouting>());
+    }
+    else
+    {
+        const auto ip = node->GetObject<Ipv4>();
+        ip->GetRoutingProtocol()->Dispose();
+        ip->SetRoutingProtocol(CreateObject<LlmIpv4EcmpRouting>());
+    }
     return node;
 }
 
@@ -125,11 +163,7 @@ LinkBuilder::InstallStack(Ptr<Node> node, bool host)
 }
 
 NetDeviceContainer
-LinkBuilder::Link(Ptr<Node> child,
-                  Ptr<Node> parent,
-                  const LinkSettings& settings,
-                  Subnet subnet,
-                  const Subnet* behind)
+LinkBuilder::InstallDevices(Ptr<Node> child, Ptr<Node> parent, const LinkSettings& settings)
 {
     auto& links = settings.flowControl ? m_controlledLinks : m_plainLinks;
     links.SetChannelAttribute("Delay", TimeValue(settings.delay));
@@ -139,11 +173,59 @@ LinkBuilder::Link(Ptr<Node> child,
         const auto device = StaticCast<PointToPointNetDevice>(*it);
         device->SetDataRate(settings.rate);
         device->GetQueue()->SetMaxSize(settings.queue);
+        if (settings.mtu > 0)
+        {
+            device->SetMtu(settings.mtu);
+        }
     }
-    const Subnet everything{0, 0};
-    Attach(devices.Get(0), subnet, 2, &everything);
+    return devices;
+}
+
+NetDeviceContainer
+LinkBuilder::Link(Ptr<Node> child,
+                  Ptr<Node> parent,
+                  const LinkSettings& settings,
+                  Subnet subnet,
+                  const Subnet* behind)
+{
+    auto devices = InstallDevices(child, parent, settings);
+    Attach(devices.Get(0), subnet, 2, &EVERYWHERE);
     Attach(devices.Get(1), subnet, 1, behind);
     return devices;
+}
+
+NetDeviceContainer
+LinkBuilder::LinkEqualCost(Ptr<Node> child,
+                           Ptr<Node> parent,
+                           const LinkSettings& settings,
+                           Subnet subnet,
+                           Subnet outward,
+                           Subnet behind)
+{
+    auto devices = InstallDevices(child, parent, settings);
+    const auto device = devices.Get(0);
+    const bool first =
+        m_ipv6 ? AddNextHop<Ipv6, LlmIpv6EcmpRouting>(device, ToIpv6(subnet, 1))
+               : AddNextHop<Ipv4, LlmIpv4EcmpRouting>(device, Ipv4Address(subnet.base + 1));
+    Attach(device, subnet, 2, first ? &outward : nullptr);
+    Attach(devices.Get(1), subnet, 1, &behind);
+    return devices;
+}
+
+void
+LinkBuilder::SetQueue(Ptr<NetDevice> device, QueueSize limit, QueueSize ecnThreshold)
+{
+    limit = limit.GetValue() > 0 ? limit : LosslessQueue();
+    const bool marks = ecnThreshold.GetValue() > 0;
+    // Under a queue disc, packets must wait in the disc and not in the device.
+    StaticCast<PointToPointNetDevice>(device)->GetQueue()->SetMaxSize(
+        marks ? QueueSize(QueueSizeUnit::PACKETS, 1) : limit);
+    if (marks)
+    {
+        device->GetNode()->GetObject<TrafficControlLayer>()->SetRootQueueDiscOnDevice(
+            device,
+            CreateObject<LlmEcnQueueDisc>(limit, ecnThreshold));
+    }
 }
 
 void

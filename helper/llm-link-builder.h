@@ -28,15 +28,20 @@ struct Subnet
     }
 };
 
+constexpr Subnet EVERYWHERE{0, 0};
+
+QueueSize LosslessQueue();
+
 struct LinkSettings
 {
     DataRate rate;
     Time delay;
     QueueSize queue;
     bool flowControl{false}; //!< Only a queue disc needs it
+    uint16_t mtu{0};         //!< 0 for the devices' default
 };
 
-/// Joins nodes into a tree with static routes, in time that is linear in their number.
+/// Joins nodes with static routes, in time that is linear in their number.
 /// Ipv4AddressHelper is avoided: it scans all earlier addresses, and adds a queue disc to each hop.
 class LinkBuilder
 {
@@ -49,6 +54,9 @@ class LinkBuilder
     /// A new node that only forwards.
     Ptr<Node> AddSwitch();
 
+    /// A new node that only forwards, and can be the child in LinkEqualCost.
+    Ptr<Node> AddEcmpSwitch();
+
     /// Links two nodes over the /30 `subnet`, and makes `parent` the default route of `child`.
     /// With `behind`, the parent routes that block to the child. Returns the child's device first.
     NetDeviceContainer Link(Ptr<Node> child,
@@ -57,6 +65,18 @@ class LinkBuilder
                             Subnet subnet,
                             const Subnet* behind = nullptr);
 
+    /// As Link, but the child spreads its flows to `outward` over all such links that it has.
+    NetDeviceContainer LinkEqualCost(Ptr<Node> child,
+                                     Ptr<Node> parent,
+                                     const LinkSettings& settings,
+                                     Subnet subnet,
+                                     Subnet outward,
+                                     Subnet behind);
+
+    /// Limits a device's queue and makes it mark packets; 0 stands for neither. A threshold needs a
+    /// link with flowControl.
+    static void SetQueue(Ptr<NetDevice> device, QueueSize limit, QueueSize ecnThreshold);
+
     const NodeContainer& GetNodes() const
     {
         return m_nodes;
@@ -64,6 +84,10 @@ class LinkBuilder
 
   private:
     void InstallStack(Ptr<Node> node, bool host);
+
+    NetDeviceContainer InstallDevices(Ptr<Node> child,
+                                      Ptr<Node> parent,
+                                      const LinkSettings& settings);
 
     /// Brings up the device as end 1 or 2 of the subnet, and routes `target` to the other end.
     void Attach(Ptr<NetDevice> device, Subnet subnet, uint32_t end, const Subnet* target) const;

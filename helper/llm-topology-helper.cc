@@ -3,23 +3,19 @@
 #include "llm-topology-helper.h"
 
 #include "../model/io/llm-text.h"
+#include "../model/transport/link/llm-link-trace-file.h"
+#include "../model/transport/link/llm-link-trace-player.h"
 #include "../model/transport/llm-outage-error-model.h"
 #include "llm-link-builder.h"
+#include "llm-link-capture.h"
 
 #include "ns3/boolean.h"
+#include "ns3/channel.h"
 #include "ns3/double.h"
 #include "ns3/internet-stack-helper.h"
 #include "ns3/llm-error.h"
-#include "ns3/pointer.h"
-#include "ns3/simulator.h"
 #include "ns3/string.h"
-#include "ns3/trace-helper.h"
-#include "ns3/traffic-control-helper.h"
-
-#include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <limits>
+#include "ns3/uinteger.h"
 
 namespace ns3
 {
@@ -29,36 +25,8 @@ NS_OBJECT_ENSURE_REGISTERED(LlmTopologyHelper);
 namespace
 {
 
-// A node scans its devices and routes for each packet, so no switch gets more than 32 children.
-constexpr uint32_t FAN_OUT_BITS = 5;
-
-constexpr llm::Subnet ACCESS_LINKS{0x0a000000}; // 10.0.0.0
-constexpr llm::Subnet TRUNK_LINKS{0xac100000};  // 172.16.0.0
-constexpr llm::Subnet SERVER_LINKS{0xc0a80000}; // 192.168.0.0
-constexpr llm::Subnet SERVER_SIDE{0xc0a80000, 16};
 constexpr uint32_t MAX_CLIENTS = 1 << 22;
 constexpr uint32_t MAX_SERVERS = (1 << 14) - 2;
-
-/// A trunk between switches adds 12 ns to a full packet at this rate.
-constexpr uint64_t LEAST_TRUNK_RATE = 1'000'000'000'000;
-
-QueueSize
-LosslessQueue()
-{
-    return {QueueSizeUnit::PACKETS, std::numeric_limits<int32_t>::max()};
-}
-
-template <typename Parser>
-auto
-ParseList(const std::string& text, const std::string& what, Parser parse)
-{
-    std::vector<decltype(parse(text, what))> values;
-    for (const auto& item : llm::Split(text, ','))
-    {
-        values.push_back(parse(item, what));
-    }
-    return values;
-}
 
 void
 CheckCounts(uint32_t clients, uint32_t servers)
@@ -69,41 +37,6 @@ CheckCounts(uint32_t clients, uint32_t servers)
                        " clients and 1 to " + std::to_string(MAX_SERVERS) + " servers, not " +
                        std::to_string(clients) + " and " + std::to_string(servers));
     }
-}
-
-void
-CheckCapture(const Ptr<PcapFileWrapper>& file, const std::string& path)
-{
-    if (file->Fail())
-    {
-        throw LlmError("cannot write '" + path + "': " + std::strerror(errno));
-    }
-}
-
-/// As PointToPointHelper::EnablePcap, which ignores a write that fails.
-void
-Capture(const std::string& path, Ptr<NetDevice> device)
-{
-    const auto file = CreateObject<PcapFileWrapper>();
-    file->Open(path, std::ios::out);
-    CheckCapture(file, path);
-    file->Init(PcapHelper::DLT_PPP);
-    const Callback<void, Ptr<const Packet>> write([file, path](Ptr<const Packet> packet) {
-        file->Write(Simulator::Now(), packet);
-        CheckCapture(file, path);
-    });
-    device->TraceConnectWithoutContext("PromiscSniffer", write);
-    Simulator::ScheduleDestroy(
-        +[](Ptr<PcapFileWrapper> ended, std::string name) {
-            // A failure during the run has been thrown already.
-            if (!ended->Fail())
-            {
-                ended->Close();
-                CheckCapture(ended, name);
-            }
-        },
-        file,
-        path);
 }
 
 } // namespace
@@ -135,6 +68,19 @@ LlmTopologyHelper::GetTypeId()
                           StringValue(""),
                           MakeStringAccessor(&LlmTopologyHelper::m_linkRate),
                           MakeStringChecker())
+            .AddAttribute("LinkTrace",
+                          "A file that an access link follows, each way: a table of time_s, "
+                          "rate_mbps and perhaps delay_ms and loss, or Mahimahi's format. A list "
+                          "is dealt over the clients.",
+                          StringValue(""),
+                          MakeStringAccessor(&LlmTopologyHelper::m_linkTrace),
+                          MakeStringChecker())
+            .AddAttribute(
+                "LinkTracePeriod",
+                "The time after which a LinkTrace table repeats. With 0 its last row holds.",
+                TimeValue(Time(0)),
+                MakeTimeAccessor(&LlmTopologyHelper::m_linkTracePeriod),
+                MakeTimeChecker(Time(0)))
             .AddAttribute(
                 "BottleneckRate",
                 "Rate of the link that all clients share. Empty: 1Gbps for wan, 10Gbps for lan.",
@@ -156,18 +102,55 @@ LlmTopologyHelper::GetTypeId()
                           DoubleValue(0),
                           MakeDoubleAccessor(&LlmTopologyHelper::m_lossRate),
                           MakeDoubleChecker<double>(0, 1))
+            .AddAttribute("Fabric",
+                          "star, which is one switch, or leaf-spine with per-flow ECMP.",
+                          StringValue("star"),
+                          MakeStringAccessor(&LlmTopologyHelper::m_fabric),
+                          MakeStringChecker())
+            .AddAttribute("ServersPerLeaf",
+                          "How many servers share a leaf switch. They fill the leaves in order.",
+                          UintegerValue(4),
+                          MakeUintegerAccessor(&LlmTopologyHelper::m_serversPerLeaf),
+                          MakeUintegerChecker<uint32_t>(1, 1024))
+            .AddAttribute("Spines",
+                          "How many spine switches. Each leaf has one uplink to each.",
+                          UintegerValue(2),
+                          MakeUintegerAccessor(&LlmTopologyHelper::m_spines),
+                          MakeUintegerChecker<uint32_t>(1, 1024))
+            .AddAttribute("Oversubscription",
+                          "The rate of a full leaf's server links over that of its uplinks.",
+                          DoubleValue(1),
+                          MakeDoubleAccessor(&LlmTopologyHelper::m_oversubscription),
+                          MakeDoubleChecker<double>(1, 1000))
             .AddAttribute("FabricRate",
-                          "Rate of the link from each server, and from the router, to the fabric's "
-                          "switch. The fabric loses no packet.",
+                          "Rate of the link from each server, and from the router, to its switch.",
                           StringValue("100Gbps"),
                           MakeStringAccessor(&LlmTopologyHelper::m_fabricRate),
                           MakeStringChecker())
             .AddAttribute("FabricDelay",
                           "Propagation delay between two hosts of the fabric, one way. It is part "
-                          "of LinkDelay.",
+                          "of LinkDelay. Two servers on one leaf have half of it.",
                           TimeValue(MicroSeconds(10)),
                           MakeTimeAccessor(&LlmTopologyHelper::m_fabricDelay),
                           MakeTimeChecker(Time(0)))
+            .AddAttribute("FabricMtu",
+                          "The fabric's largest IP packet, from 1500 to 65535 bytes. With 0, the "
+                          "devices' default of 1500.",
+                          UintegerValue(0),
+                          MakeUintegerAccessor(&LlmTopologyHelper::m_fabricMtu),
+                          MakeUintegerChecker<uint16_t>())
+            .AddAttribute("FabricQueueSize",
+                          "Size of the queue at each port of the fabric's switches. With 0 it is "
+                          "unlimited, and the fabric loses no packet.",
+                          QueueSizeValue(QueueSize("0p")),
+                          MakeQueueSizeAccessor(&LlmTopologyHelper::m_fabricQueueSize),
+                          MakeQueueSizeChecker())
+            .AddAttribute("FabricEcnThreshold",
+                          "A port of the fabric's switches marks the ECN-capable packets that find "
+                          "this much queued. With 0 it marks none.",
+                          QueueSizeValue(QueueSize("0p")),
+                          MakeQueueSizeAccessor(&LlmTopologyHelper::m_fabricEcnThreshold),
+                          MakeQueueSizeChecker())
             .AddAttribute("Ipv6",
                           "Use IPv6 in place of IPv4.",
                           BooleanValue(false),
@@ -180,9 +163,10 @@ void
 LlmTopologyHelper::DoDispose()
 {
     m_clients = m_servers = m_allNodes = NodeContainer();
-    m_hostLinks = m_bottleneck = NetDeviceContainer();
+    m_hostLinks = m_bottleneck = m_uplinks = NetDeviceContainer();
     m_router = nullptr;
     m_losses.clear();
+    m_traceLosses.clear();
     Object::DoDispose();
 }
 
@@ -224,13 +208,15 @@ LlmTopologyHelper::Build(const NodeContainer& clients, const NodeContainer& serv
 void
 LlmTopologyHelper::ResolveSettings()
 {
+    CheckFabric();
     if (m_network == "none")
     {
         if (!m_linkDelay.empty() || !m_linkRate.empty() || !m_bottleneckRate.empty() ||
-            m_lossRate > 0)
+            m_lossRate > 0 || !m_linkTrace.empty())
         {
-            LlmWarn("the network is 'none', so link delays, rates and losses have no effect; "
-                    "choose lan or wan");
+            LlmWarn(
+                "the network is 'none', so link delays, rates, losses and traces have no effect; "
+                "choose lan or wan");
         }
         return;
     }
@@ -248,120 +234,15 @@ LlmTopologyHelper::ResolveSettings()
     {
         throw LlmError("QueueSize must be above 0, and under fq-codel in packets, such as 1000p");
     }
-    const auto fill = [this](std::string& setting, const char* wan, const char* lan) {
-        if (llm::Trim(setting).empty())
-        {
-            setting = m_network == "wan" ? wan : lan;
-        }
-    };
-    fill(m_linkDelay, "20ms", "100us");
-    fill(m_linkRate, "100Mbps", "1Gbps");
-    fill(m_bottleneckRate, "1Gbps", "10Gbps");
-}
-
-Ptr<Node>
-LlmTopologyHelper::BuildAccess(llm::LinkBuilder& builder)
-{
-    auto delays = ParseList(m_linkDelay, "LinkDelay", llm::ParseTime);
-    const auto rates = ParseList(m_linkRate, "LinkRate", llm::ParseRate);
-    if (std::max(delays.size(), rates.size()) > m_clients.GetN())
-    {
-        LlmWarn(
-            "LinkDelay or LinkRate lists more values than there are clients; the rest are unused");
-    }
-    for (auto& delay : delays)
-    {
-        if (m_router && delay < m_fabricDelay)
-        {
-            LlmWarn("a LinkDelay is below FabricDelay, and was raised to it");
-        }
-        delay = Max(Time(0), m_router ? delay - m_fabricDelay : delay);
-    }
-
-    // Gives each group of 32 nodes a new switch.
-    const auto gather = [&](const NodeContainer& children, auto link) {
-        NodeContainer switches;
-        for (uint32_t i = 0; i < children.GetN(); ++i)
-        {
-            if (i >> FAN_OUT_BITS == switches.GetN())
-            {
-                switches.Add(builder.AddSwitch());
-            }
-            link(i, children.Get(i), switches.Get(i >> FAN_OUT_BITS));
-        }
-        return switches;
-    };
-
-    auto level = gather(m_clients, [&](uint32_t i, Ptr<Node> client, Ptr<Node> parent) {
-        builder.AddHost(client);
-        const llm::LinkSettings access{rates[i % rates.size()],
-                                       delays[i % delays.size()],
-                                       m_queueSize};
-        m_hostLinks.Add(builder.Link(client, parent, access, ACCESS_LINKS + i));
-    });
-    for (uint32_t i = 0; m_lossRate > 0 && i < m_hostLinks.GetN(); ++i)
-    {
-        auto loss = CreateObject<RateErrorModel>();
-        loss->SetUnit(RateErrorModel::ERROR_UNIT_PACKET);
-        loss->SetRate(m_lossRate);
-        m_hostLinks.Get(i)->SetAttribute("ReceiveErrorModel", PointerValue(loss));
-        m_losses.push_back(loss);
-    }
-
-    const uint64_t bottleneck = llm::ParseRate(m_bottleneckRate, "BottleneckRate").GetBitRate();
-    const llm::LinkSettings trunk{DataRate(std::max(LEAST_TRUNK_RATE, bottleneck)),
-                                  Time(0),
-                                  LosslessQueue()};
-    uint32_t trunks = 0;
-    for (llm::Subnet block = ACCESS_LINKS; level.GetN() > 1;)
-    {
-        block.length -= FAN_OUT_BITS;
-        level = gather(level, [&](uint32_t i, Ptr<Node> child, Ptr<Node> parent) {
-            const auto behind = block + i;
-            builder.Link(child, parent, trunk, TRUNK_LINKS + trunks++, &behind);
-        });
-    }
-    return level.Get(0);
+    Fill(m_bottleneckRate, "1Gbps", "10Gbps");
 }
 
 void
-LlmTopologyHelper::BuildServerSide(llm::LinkBuilder& builder, Ptr<Node> gateway)
+LlmTopologyHelper::Fill(std::string& setting, const char* wan, const char* lan) const
 {
-    // Under a queue disc, packets must wait in the disc and not in the device.
-    const bool fqCoDel = m_queueDisc == "fq-codel";
-    const llm::LinkSettings bottleneck{llm::ParseRate(m_bottleneckRate, "BottleneckRate"),
-                                       Time(0),
-                                       fqCoDel ? QueueSize("1p") : m_queueSize,
-                                       fqCoDel};
-    const llm::LinkSettings fabric{llm::ParseRate(m_fabricRate, "FabricRate"),
-                                   m_fabricDelay / 2,
-                                   LosslessQueue()};
-
-    const auto front = m_router ? m_router : m_servers.Get(0);
-    builder.AddHost(front);
-    m_bottleneck =
-        builder.Link(front, gateway, bottleneck, SERVER_LINKS, m_router ? &SERVER_SIDE : nullptr);
-    if (fqCoDel)
+    if (llm::Trim(setting).empty())
     {
-        TrafficControlHelper discs;
-        discs.SetRootQueueDisc("ns3::FqCoDelQueueDisc", "MaxSize", QueueSizeValue(m_queueSize));
-        discs.Install(m_bottleneck);
-    }
-    if (!m_router)
-    {
-        m_hostLinks.Add(m_bottleneck);
-        return;
-    }
-
-    const auto fabricSwitch = builder.AddSwitch();
-    const auto uplink =
-        builder.Link(fabricSwitch, m_router, fabric, SERVER_LINKS + 1, &SERVER_SIDE);
-    m_hostLinks.Add(NetDeviceContainer(uplink.Get(1), uplink.Get(0)));
-    for (uint32_t i = 0; i < m_servers.GetN(); ++i)
-    {
-        builder.AddHost(m_servers.Get(i));
-        m_hostLinks.Add(
-            builder.Link(m_servers.Get(i), fabricSwitch, fabric, SERVER_LINKS + (i + 2)));
+        setting = m_network == "wan" ? wan : lan;
     }
 }
 
@@ -406,6 +287,35 @@ LlmTopologyHelper::GetBottleneck() const
     return m_bottleneck;
 }
 
+NetDeviceContainer
+LlmTopologyHelper::GetUplink(uint32_t leaf, uint32_t spine) const
+{
+    const uint64_t first = 2 * (uint64_t{leaf} * m_spines + spine);
+    if (spine >= m_spines || first >= m_uplinks.GetN())
+    {
+        throw LlmError("LlmTopologyHelper::GetUplink: this topology has no link from leaf " +
+                       std::to_string(leaf) + " to spine " + std::to_string(spine));
+    }
+    return {m_uplinks.Get(first), m_uplinks.Get(first + 1)};
+}
+
+void
+LlmTopologyHelper::AddLinkTrace(const NetDeviceContainer& link,
+                                const std::string& file,
+                                Time period,
+                                int64_t stream)
+{
+    if (link.GetN() != 2 || link.Get(0)->GetChannel() != link.Get(1)->GetChannel())
+    {
+        throw LlmError("LlmTopologyHelper::AddLinkTrace needs the two devices of one link");
+    }
+    llm::PlayLinkTrace(link.Get(0), llm::ReadLinkTrace(file, period));
+    for (uint32_t i = 0; stream >= 0 && i < 2; ++i)
+    {
+        LlmOutageErrorModel::Find(link.Get(i))->SetStream(stream + i);
+    }
+}
+
 void
 LlmTopologyHelper::AddOutage(const NetDeviceContainer& link, Time start, Time duration)
 {
@@ -424,11 +334,11 @@ LlmTopologyHelper::AddOutage(const NetDeviceContainer& link, Time start, Time du
 void
 LlmTopologyHelper::EnablePcap(const std::string& prefix) const
 {
-    Capture(prefix + "-bottleneck.pcap", GetBottleneck().Get(0));
+    llm::CaptureLink(prefix + "-bottleneck.pcap", GetBottleneck().Get(0));
     for (uint32_t i = 0; m_router && i < m_servers.GetN(); ++i)
     {
-        Capture(prefix + "-server-" + std::to_string(i) + ".pcap",
-                GetLink(m_servers.Get(i)).Get(0));
+        llm::CaptureLink(prefix + "-server-" + std::to_string(i) + ".pcap",
+                         GetLink(m_servers.Get(i)).Get(0));
     }
 }
 
@@ -439,6 +349,10 @@ LlmTopologyHelper::AssignStreams(int64_t stream) const
     for (const auto& loss : m_losses)
     {
         next += loss->AssignStreams(next);
+    }
+    for (const auto& loss : m_traceLosses)
+    {
+        StaticCast<LlmOutageErrorModel>(loss)->SetStream(next++);
     }
     return next - stream + InternetStackHelper().AssignStreams(m_allNodes, next);
 }

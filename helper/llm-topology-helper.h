@@ -20,7 +20,8 @@ namespace ns3
 namespace llm
 {
 class LinkBuilder;
-}
+struct LinkSettings;
+} // namespace llm
 
 /**
  * @ingroup llm-serving
@@ -31,6 +32,8 @@ class LinkBuilder;
    client --+-- gateway ==bottleneck== server, or router -- switch +-- server
    client --+                                                      +-- server
    @endverbatim
+ *
+ * The fabric is that one switch, or leaves and spines.
  *
  * Make it with CreateObject, set its attributes, and call Build once.
  */
@@ -75,9 +78,30 @@ class LlmTopologyHelper : public Object
     NetDeviceContainer GetBottleneck() const;
 
     /**
+     * @param leaf from 0; server i is on leaf i / ServersPerLeaf, and the router on one more
+     * @param spine from 0
+     * @return their link in a leaf-spine fabric, the leaf's device first
+     */
+    NetDeviceContainer GetUplink(uint32_t leaf, uint32_t spine) const;
+
+    /**
+     * Makes any point-to-point link follow a file, each way, as the attribute LinkTrace does for
+     * access links. Give the devices their own error models, and the channel its delay, before.
+     * Throws LlmError on a bad file.
+     * @param link its two devices
+     * @param file a table of time_s, rate_mbps and perhaps delay_ms and loss, or a Mahimahi trace
+     * @param period after which a table repeats; with 0 its last row holds
+     * @param stream the first of two random streams for the losses; automatic if negative
+     */
+    static void AddLinkTrace(const NetDeviceContainer& link,
+                             const std::string& file,
+                             Time period = Time(0),
+                             int64_t stream = -1);
+
+    /**
      * Makes a link lose every packet, both ways, for a time. Unlike Ipv4::SetDown it keeps the
      * routes.
-     * @param link as given by GetLink or GetBottleneck
+     * @param link as given by GetLink, GetBottleneck or GetUplink
      * @param start when the link goes down, on the simulator's clock
      * @param duration how long it stays down
      */
@@ -105,6 +129,17 @@ class LlmTopologyHelper : public Object
     /// Checks the Network attribute, and fills in the settings that follow from it.
     void ResolveSettings();
 
+    /// Checks the attributes of the fabric.
+    void CheckFabric() const;
+
+    /**
+     * Gives an empty setting its network's value.
+     * @param setting the attribute's member
+     * @param wan its value in a wan
+     * @param lan its value in a lan
+     */
+    void Fill(std::string& setting, const char* wan, const char* lan) const;
+
     /**
      * Joins the clients to a gateway.
      * @param builder makes nodes and links
@@ -119,16 +154,42 @@ class LlmTopologyHelper : public Object
      */
     void BuildServerSide(llm::LinkBuilder& builder, Ptr<Node> gateway);
 
-    std::string m_network;        //!< none, lan or wan
-    std::string m_linkDelay;      //!< List of delays from client to server
-    std::string m_linkRate;       //!< List of access rates
-    std::string m_bottleneckRate; //!< Rate of the shared link
-    std::string m_queueDisc;      //!< Discipline at the bottleneck
-    QueueSize m_queueSize;        //!< Of the access links and the bottleneck
-    double m_lossRate{0};         //!< On the access links
-    std::string m_fabricRate;     //!< Rate of a host's fabric link
-    Time m_fabricDelay;           //!< Between two hosts of the fabric
-    bool m_ipv6{false};           //!< IPv6 in place of IPv4
+    /**
+     * Joins the servers to leaves, and all leaves to the spines.
+     * @param builder makes nodes and links
+     * @param routerLeaf the leaf that the router is on
+     * @param hostLink the settings of a server's link
+     */
+    void BuildLeafSpine(llm::LinkBuilder& builder,
+                        Ptr<Node> routerLeaf,
+                        const llm::LinkSettings& hostLink);
+
+    /**
+     * Sets up the switch's end of a host's fabric link, and records the link.
+     * @param tier its name in the results
+     * @param link the host's device first
+     */
+    void AddFabricHost(const char* tier, const NetDeviceContainer& link);
+
+    std::string m_network;          //!< none, lan or wan
+    std::string m_linkDelay;        //!< List of delays from client to server
+    std::string m_linkRate;         //!< List of access rates
+    std::string m_linkTrace;        //!< List of files for the access links
+    Time m_linkTracePeriod;         //!< After which their tables repeat
+    std::string m_bottleneckRate;   //!< Rate of the shared link
+    std::string m_queueDisc;        //!< Discipline at the bottleneck
+    QueueSize m_queueSize;          //!< Of the access links and the bottleneck
+    double m_lossRate{0};           //!< On the access links
+    std::string m_fabric;           //!< star or leaf-spine
+    uint32_t m_serversPerLeaf{0};   //!< On a full leaf
+    uint32_t m_spines{0};           //!< How many
+    double m_oversubscription{1};   //!< Of a full leaf
+    uint16_t m_fabricMtu{0};        //!< 0 for the devices' default
+    QueueSize m_fabricQueueSize;    //!< At a switch's port; 0 for no limit
+    QueueSize m_fabricEcnThreshold; //!< At a switch's port; 0 for no marks
+    std::string m_fabricRate;       //!< Rate of a host's fabric link
+    Time m_fabricDelay;             //!< Between two hosts of the fabric
+    bool m_ipv6{false};             //!< IPv6 in place of IPv4
 
     NodeContainer m_clients;         //!< Client nodes
     NodeContainer m_servers;         //!< Server nodes
@@ -136,8 +197,10 @@ class LlmTopologyHelper : public Object
     NodeContainer m_allNodes;        //!< Every node with an IP stack
     NetDeviceContainer m_hostLinks;  //!< Two devices for each host, its own first
     NetDeviceContainer m_bottleneck; //!< Servers' side first
+    NetDeviceContainer m_uplinks;    //!< By leaf and then spine, the leaf's device first
 
-    std::vector<Ptr<RateErrorModel>> m_losses; //!< Of the access links
+    std::vector<Ptr<ErrorModel>> m_traceLosses; //!< Of the access links whose traces have loss
+    std::vector<Ptr<RateErrorModel>> m_losses;  //!< Of the access links
 };
 
 } // namespace ns3

@@ -14,7 +14,8 @@ namespace ns3::llm
 LinkTrace::LinkTrace(std::vector<Step> steps, int64_t period)
     : m_steps(std::move(steps)),
       m_period(period),
-      m_second(Seconds(1).GetDouble())
+      m_second(Seconds(1).GetDouble()),
+      m_leastDelay(m_steps.front().state.delay)
 {
     m_bitsBefore.reserve(m_steps.size());
     long double bits = 0;
@@ -24,6 +25,8 @@ LinkTrace::LinkTrace(std::vector<Step> steps, int64_t period)
         bits += *before->state.bitRate * (step.start - before->start) / m_second;
         m_bitsBefore.push_back(bits);
         m_hasLoss |= step.state.loss > 0;
+        m_highestRate = std::max(m_highestRate, *step.state.bitRate);
+        m_leastDelay = std::min(m_leastDelay, step.state.delay);
         before = &step;
     }
     m_periodBits = CountBitsUntil(m_period);

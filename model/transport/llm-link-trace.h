@@ -65,6 +65,17 @@ class LinkTrace
         return m_hasLoss;
     }
 
+    double GetHighestRate() const
+    {
+        return m_highestRate;
+    }
+
+    /// Empty if the trace leaves the delay to the channel.
+    std::optional<int64_t> GetLeastDelay() const
+    {
+        return m_leastDelay;
+    }
+
   private:
     /// The time since the present round of the steps began.
     int64_t GetPhase(int64_t time) const;
@@ -78,6 +89,8 @@ class LinkTrace
     long double m_periodBits{0};
     double m_second; //!< In time steps
     bool m_hasLoss{false};
+    double m_highestRate{0};
+    std::optional<int64_t> m_leastDelay;
 };
 
 } // namespace ns3::llm

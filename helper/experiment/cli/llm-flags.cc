@@ -160,7 +160,13 @@ AddNetworkFlags(FlagList& list)
 {
     list.StartGroup("Network");
     list.Aliases("ns3::LlmTopologyHelper",
-                 {"network", "linkDelay", "linkRate", "bottleneckRate", "lossRate"});
+                 {"network",
+                  "linkDelay",
+                  "linkRate",
+                  "linkTrace",
+                  "linkTracePeriod",
+                  "bottleneckRate",
+                  "lossRate"});
     list.Aliases("ns3::LlmClient", {"transport", "http", "tls", "stream", "timeout", "maxRetries"});
     list.Alias("tcp", "ns3::LlmTcpTransport::Profile");
     list.Aliases("ns3::LlmServer", {"streamInterval"});
@@ -179,7 +185,9 @@ AddNetworkFlags(FlagList& list)
                 "0",
                 "How many of the servers only prefill.");
     list.Alias("router", attributes::ROUTING);
-    list.Aliases("ns3::LlmTopologyHelper", {"fabricRate"});
+    list.Aliases(
+        "ns3::LlmTopologyHelper",
+        {"fabric", "fabricRate", "fabricMtu", "oversubscription", "serversPerLeaf", "spines"});
 }
 
 void
@@ -262,7 +270,8 @@ GetStandardFlags()
                "kvTokens",
                "tp",
                "tpLinkRate",
-               "traceBlockSize"});
+               "traceBlockSize",
+               "fabricMtu"});
     list.Mark(&Flag::isExperimentOption,
               {"policy",
                "out",

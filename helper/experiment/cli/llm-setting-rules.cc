@@ -265,9 +265,17 @@ WasUsed(const Setting& setting,
     {
         return false;
     }
-    if (standardScenario && boost::starts_with(key, "ns3::LlmTopologyHelper::Fabric"))
+    const std::string topology = "ns3::LlmTopologyHelper::";
+    const bool ofLeaves = key == topology + "ServersPerLeaf" || key == topology + "Spines" ||
+                          key == topology + "Oversubscription";
+    if (standardScenario && (ofLeaves || boost::starts_with(key, topology + "Fabric")))
     {
-        return network && settings.GetCount("servers") > 1;
+        return network && settings.GetCount("servers") > 1 &&
+               (!ofLeaves || settings.GetText(topology + "Fabric") == "leaf-spine");
+    }
+    if (standardScenario && key == topology + "LinkTracePeriod")
+    {
+        return network && !settings.GetText(topology + "LinkTrace").empty();
     }
     if (standardScenario && boost::starts_with(key, "ns3::TcpL4Protocol::") &&
         !UsesTransport(settings, "tcp"))

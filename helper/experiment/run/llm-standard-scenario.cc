@@ -55,9 +55,15 @@ Describe(const Settings& settings, const LlmTopologyHelper& network)
     {
         return text + ", no network";
     }
+    if (network.GetRouterNode() && get("Fabric") == "leaf-spine")
+    {
+        text += " on a " + get("Oversubscription") + ":1 leaf-spine fabric";
+    }
+    const auto trace = get("LinkTrace");
     text += "; " + settings.GetText(attributes::TRANSPORT) + " over a " + get("Network") + ", " +
-            get("LinkDelay") + " one way, " + get("LinkRate") + " links, " + get("BottleneckRate") +
-            " bottleneck";
+            (get("LinkDelay").empty() ? "" : get("LinkDelay") + " one way, ") +
+            (trace.empty() ? get("LinkRate") + " links, " : "links that follow " + trace + ", ") +
+            get("BottleneckRate") + " bottleneck";
     return get("LossRate") == "0" ? text : text + ", loss rate " + get("LossRate");
 }
 

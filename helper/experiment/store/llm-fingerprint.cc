@@ -3,6 +3,7 @@
 #include "llm-fingerprint.h"
 
 #include "../../../model/common/llm-version.h"
+#include "../../../model/io/llm-text.h"
 
 #include "ns3/hash.h"
 #include "ns3/pointer.h"
@@ -72,6 +73,14 @@ ListInputs(const Settings& settings)
                          fs::directory_iterator(),
                          std::back_inserter(files),
                          [&](const auto& entry) { return entry.is_regular_file(ignored); });
+        }
+        else if (key == "ns3::LlmTopologyHelper::LinkTrace")
+        {
+            const auto list = Split(setting.parsed.text, ',');
+            std::copy_if(list.begin(),
+                         list.end(),
+                         std::back_inserter(files),
+                         [&](const auto& file) { return fs::is_regular_file(file, ignored); });
         }
         else if (Holds<StringValue>(setting.target.checker) &&
                  setting.target.kind != Target::Kind::OPTION && key != attributes::EXPORT &&
