@@ -158,6 +158,49 @@ class IdleLinkCase : public NetworkCase
     }
 };
 
+class QuicIdleLinkCase : public NetworkCase
+{
+  public:
+    explicit QuicIdleLinkCase(bool ipv6)
+        : NetworkCase("TTFT on new, open and resumed connections", "quic", ipv6)
+    {
+    }
+
+  private:
+    void DoRun() override
+    {
+        Build();
+        for (const double time : {1.0, 2.0, 2.015, 20.0})
+        {
+            SendAt(time, 100, 1);
+        }
+        Simulator::Run();
+
+        // PPP, IP and UDP; a short header and a tag; STREAM with a 2-byte offset; DATA.
+        const double headers = 2 + (m_ipv6 ? 40 : 20) + 8 + (11 + 16) + 6 + 3;
+        const double bits = 8 * (2 * headers + 500 + 4 * 100 + 2 * 267 + ACK_BYTES);
+        const double onOpenConnection =
+            2 * ONE_WAY + bits / ACCESS_RATE + bits / BOTTLENECK_RATE + STEP + 100 * PREFILL_TOKEN;
+        const double byte = 8 / ACCESS_RATE;
+        NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(1), onOpenConnection, 4 * byte, "reused stream");
+        NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(2), onOpenConnection, 10 * byte, "new stream");
+
+        // An Initial each way is padded to 1200 bytes, and so is the client's acknowledgement. A
+        // full handshake's answer is 2826 bytes instead. The slack is for headers and the
+        // bottleneck.
+        NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(0) - onOpenConnection,
+                                  2 * ONE_WAY + (1200 + 2826) * byte,
+                                  700 * byte,
+                                  "new connection");
+        NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(3) - onOpenConnection,
+                                  2 * ONE_WAY + (1200 + 1200) * byte,
+                                  700 * byte,
+                                  "resumed connection");
+    }
+
+    static constexpr double ACK_BYTES = 6;
+};
+
 class PoolCase : public NetworkCase
 {
   public:
@@ -349,6 +392,22 @@ class LinkTransportSuite : public TestSuite
     }
 };
 
+class QuicTransportSuite : public TestSuite
+{
+  public:
+    QuicTransportSuite()
+        : TestSuite("llm-transport-quic", Type::SYSTEM)
+    {
+        for (const bool ipv6 : {false, true})
+        {
+            AddTestCase(new QuicIdleLinkCase(ipv6));
+            AddTestCase(new LongPromptCase("quic", ipv6));
+            AddTestCase(new LossCase("quic", ipv6));
+            AddTestCase(new DisconnectCase("quic", ipv6));
+        }
+    }
+};
+
 class DirectTransportSuite : public TestSuite
 {
   public:
@@ -362,6 +421,7 @@ class DirectTransportSuite : public TestSuite
 
 LinkTransportSuite<LossCase> g_tcpSuite("tcp");
 LinkTransportSuite<LossCase> g_udpSuite("udp");
+QuicTransportSuite g_quicSuite;
 LinkTransportSuite<LossRefusedCase> g_flowSuite("flow");
 DirectTransportSuite g_directSuite;
 

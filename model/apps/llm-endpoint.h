@@ -19,7 +19,7 @@ namespace ns3::llm
 class Endpoint
 {
   public:
-    static constexpr auto DEFAULT_TRANSPORTS = "tcp,udp,flow,direct";
+    static constexpr auto DEFAULT_TRANSPORTS = "tcp,udp,quic,flow,direct";
 
     explicit Endpoint(Ptr<Node> node);
     ~Endpoint();

@@ -39,7 +39,8 @@ CreateSocketFor(const Address& remote, Ptr<Node> node, TypeId factory)
     if (!ipv6 && !InetSocketAddress::IsMatchingType(remote))
     {
         throw LlmError(
-            who() + "tcp and udp need an InetSocketAddress or Inet6SocketAddress, with the port");
+            who() +
+            "tcp, udp and quic need an InetSocketAddress or Inet6SocketAddress, with the port");
     }
     if (!HasProtocols(node, ipv6, factory))
     {

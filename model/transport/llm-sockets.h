@@ -3,8 +3,6 @@
 #ifndef LLM_SOCKETS_H
 #define LLM_SOCKETS_H
 
-#include "./llm-sockets.h"
-
 #include "ns3/node.h"
 #include "ns3/socket.h"
 

@@ -68,7 +68,7 @@ TEST_P(OverPackets, AReasonCodeCrossesTheWire)
     EXPECT_EQ(results.at(0).outcome.reasonCode, LlmReason::TOO_LONG);
 }
 
-INSTANTIATE_TEST_SUITE_P(, OverPackets, testing::Values("tcp", "udp"));
+INSTANTIATE_TEST_SUITE_P(, OverPackets, testing::Values("tcp", "udp", "quic"));
 
 TEST_F(Diagnostics, AServerListensOnlyOnItsTransports)
 {

@@ -103,8 +103,12 @@ class Deployment
         for (const bool tcp : {true, false})
         {
             std::string bytes =
-                std::vector<std::string>{"GET / HTTP/1.1\r\n", "", tcp ? "LM\2" : "LU\1"}.at(
-                    Draw(3));
+                std::vector<std::string>{"GET / HTTP/1.1\r\n",
+                                         "",
+                                         tcp                     ? "LM\2"
+                                         : m_transport == "quic" ? std::string("ALQ\1\0", 5)
+                                                                 : "LU\1"}
+                    .at(Draw(3));
             std::generate_n(std::back_inserter(bytes), Draw(1000) + 1, [this] {
                 return static_cast<char>(Draw(4) * Draw(64));
             });
@@ -332,7 +336,7 @@ GetName(const testing::TestParamInfo<Faults::ParamType>& test)
 INSTANTIATE_TEST_SUITE_P(
     ,
     Faults,
-    testing::Combine(testing::Values("tcp", "udp", "flow"),
+    testing::Combine(testing::Values("tcp", "udp", "quic", "flow"),
                      testing::Values(Shape::ONE_SERVER, Shape::ROUTED, Shape::DISAGGREGATED)),
     GetName);
 

@@ -1,221 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "model/common/llm-type-names.h"
-#include "model/transport/llm-message.h"
 #include "model/transport/llm-wire.h"
 #include "model/transport/tcp/llm-tcp-settings.h"
+#include "transport-fixture.h"
 
-#include "ns3/boolean.h"
-#include "ns3/config.h"
 #include "ns3/data-rate.h"
 #include "ns3/error-model.h"
-#include "ns3/inet-socket-address.h"
-#include "ns3/inet6-socket-address.h"
-#include "ns3/ipv4.h"
-#include "ns3/ipv6.h"
-#include "ns3/llm-error.h"
-#include "ns3/llm-topology-helper.h"
-#include "ns3/llm-transport.h"
 #include "ns3/node-list.h"
 #include "ns3/pointer.h"
-#include "ns3/simulator.h"
-#include "ns3/string.h"
 #include "ns3/uinteger.h"
 
 #include <cmath>
 #include <gtest/gtest.h>
-#include <list>
+#include <map>
 #include <numeric>
+#include <set>
 
 using namespace ns3;
 using namespace ns3::llm;
+using namespace ns3::llm::test;
 
 namespace
 {
-
-constexpr uint16_t PORT = 8000;
-
-/// Records what one end of a connection hears.
-struct End : LlmConnection::Listener
-{
-    void OnOpen() override
-    {
-        opened = Simulator::Now();
-        if (whenOpen)
-        {
-            whenOpen();
-        }
-    }
-
-    void OnMessage(Message& message) override
-    {
-        messages.push_back(message);
-        times.push_back(Simulator::Now());
-    }
-
-    void OnClosed(const std::string& why) override
-    {
-        EXPECT_EQ(reason, "");
-        reason = why;
-        closed = Simulator::Now();
-        connection = nullptr;
-    }
-
-    Ptr<LlmConnection> connection;
-    std::function<void()> whenOpen;
-    std::vector<Message> messages;
-    std::vector<Time> times;
-    Time opened;
-    Time closed;
-    std::string reason;
-};
-
-Message
-Token(uint32_t index)
-{
-    TokensMessage tokens;
-    tokens.firstIndex = index;
-    tokens.count = 1;
-    return {tokens, 267};
-}
-
-Message
-Bulk(uint64_t bytes)
-{
-    return {KvMessage{KvMessage::Kind::DATA, bytes}, bytes};
-}
-
-void
-At(Time time, std::function<void()> action)
-{
-    Simulator::Schedule(time - Simulator::Now(), [action = std::move(action)] { action(); });
-}
-
-class Network : public testing::Test
-{
-  protected:
-    void TearDown() override
-    {
-        m_ends.clear();
-        for (const auto& transport : m_transports)
-        {
-            transport->Dispose();
-        }
-        Simulator::Destroy();
-        Config::Reset();
-        LlmTakeWarnings();
-    }
-
-    void Set(const std::string& name, const std::string& value)
-    {
-        m_topology->SetAttribute(name, StringValue(value));
-    }
-
-    void Build(uint32_t clients = 1, uint32_t servers = 1)
-    {
-        m_topology->SetAttribute("Ipv6", BooleanValue(m_ipv6));
-        m_topology->Build(clients, servers);
-        m_topology->AssignStreams(1);
-    }
-
-    Ptr<Node> Client(uint32_t index = 0) const
-    {
-        return m_topology->GetClientNodes().Get(index);
-    }
-
-    Ptr<Node> Server(uint32_t index = 0) const
-    {
-        return m_topology->GetServerNodes().Get(index);
-    }
-
-    Address AddressOf(Ptr<Node> node) const
-    {
-        if (m_ipv6)
-        {
-            return Inet6SocketAddress(node->GetObject<Ipv6>()->GetAddress(1, 1).GetAddress(), PORT);
-        }
-        return InetSocketAddress(node->GetObject<Ipv4>()->GetAddress(1, 0).GetLocal(), PORT);
-    }
-
-    Ptr<LlmTransport> MakeTransport(Ptr<Node> node)
-    {
-        return m_transports.emplace_back(
-            LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), m_name), node));
-    }
-
-    End& Adopt(Ptr<LlmConnection> connection)
-    {
-        auto& end = m_ends.emplace_back();
-        end.connection = connection;
-        connection->SetListener(&end);
-        return end;
-    }
-
-    Ptr<LlmTransport> Listen(Ptr<Node> node, Ptr<LlmTransport> transport = nullptr)
-    {
-        transport = transport ? transport : MakeTransport(node);
-        transport->Listen(PORT, [this](Ptr<LlmConnection> connection) {
-            m_accepted.push_back(&Adopt(connection));
-        });
-        return transport;
-    }
-
-    /// Connects now, and sends the messages once the connection is open.
-    End& Connect(Ptr<Node> from, Ptr<Node> to, const std::vector<Message>& messages = {})
-    {
-        auto& end = Adopt(MakeTransport(from)->Connect(AddressOf(to)));
-        end.whenOpen = [&end, messages] {
-            for (const auto& message : messages)
-            {
-                end.connection->Send(message);
-            }
-        };
-        return end;
-    }
-
-    /// The accepted end sends a token every 20 ms from this time on.
-    void Stream(Time start, uint32_t tokens)
-    {
-        for (uint32_t i = 0; i < tokens; ++i)
-        {
-            At(start + MilliSeconds(20) * i, [this, i] {
-                if (const auto connection = m_accepted.at(0)->connection)
-                {
-                    connection->Send(Token(i));
-                }
-            });
-        }
-    }
-
-    static void ExpectTokens(const End& end, uint32_t count)
-    {
-        ASSERT_EQ(end.messages.size(), count);
-        for (uint32_t i = 0; i < count; ++i)
-        {
-            ASSERT_EQ(std::get<TokensMessage>(end.messages[i].body).firstIndex, i);
-        }
-    }
-
-    /// Runs until nothing is left to do, which must be within a day.
-    static void Run()
-    {
-        constexpr double DAY = 86400;
-        bool stopped = false;
-        Simulator::Schedule(Seconds(DAY), [&] {
-            stopped = !Simulator::IsFinished();
-            Simulator::Stop();
-        });
-        Simulator::Run();
-        EXPECT_FALSE(stopped);
-    }
-
-    std::string m_name{"tcp"};
-    bool m_ipv6{false};
-    Ptr<LlmTopologyHelper> m_topology{CreateObject<LlmTopologyHelper>()};
-    std::vector<Ptr<LlmTransport>> m_transports;
-    std::list<End> m_ends;
-    std::vector<End*> m_accepted;
-};
 
 class Transport : public Network, public testing::WithParamInterface<std::tuple<const char*, bool>>
 {
@@ -224,11 +30,18 @@ class Transport : public Network, public testing::WithParamInterface<std::tuple<
     {
         std::tie(m_name, m_ipv6) = GetParam();
     }
+
+    /// What the bytes of a handshake may add on a link, in seconds. QUIC's are about 4300, and two
+    /// of its packets are stored on the way.
+    double GetHandshakeSlack(double bitsPerSecond) const
+    {
+        return m_name == "quic" ? (4300 + 2 * 1500) * 8 / bitsPerSecond : 0;
+    }
 };
 
 INSTANTIATE_TEST_SUITE_P(,
                          Transport,
-                         testing::Combine(testing::Values("tcp", "udp"), testing::Bool()),
+                         testing::Combine(testing::Values("tcp", "udp", "quic"), testing::Bool()),
                          [](const auto& test) {
                              return std::get<0>(test.param) +
                                     std::string(std::get<1>(test.param) ? "6" : "4");
@@ -251,9 +64,11 @@ TEST_P(Transport, EveryHostReachesEveryOtherInItsOwnDelay)
     Run();
     for (const auto& [end, delay] : oneWayMs)
     {
-        EXPECT_NEAR(end->opened.GetSeconds() * 1e3, 2 * delay + 0.025, 0.025);
+        EXPECT_GE(end->opened.GetSeconds() * 1e3, 2 * delay);
+        EXPECT_LE(end->opened.GetSeconds() * 1e3,
+                  2 * delay + 0.05 + 2e3 * GetHandshakeSlack(100e6));
     }
-    EXPECT_NEAR(fabric.opened.GetSeconds() * 1e6, 20, 0.1);
+    EXPECT_NEAR(fabric.opened.GetSeconds() * 1e6, 20, 0.1 + 1e6 * GetHandshakeSlack(100e9));
 }
 
 TEST_P(Transport, DeliversMessagesOfAnySizeInOrderUnderLoss)
@@ -305,11 +120,12 @@ TEST_P(Transport, FillsTheFabricAndSharesIt)
     });
     Run();
     // A packet of 1502 bytes has 1448 or 1428 of the message under tcp; udp has 1414 in 1482 or
-    // 1502.
-    const double share =
-        m_name == "tcp" ? (m_ipv6 ? 1428.0 : 1448.0) / 1502 : 1414.0 / (m_ipv6 ? 1502 : 1482);
+    // 1502, and quic 1416.
+    const double share = m_name == "tcp"
+                             ? (m_ipv6 ? 1428.0 : 1448.0) / 1502
+                             : (m_name == "udp" ? 1414.0 : 1416.0) / (m_ipv6 ? 1502 : 1482);
     const double transfer = (4 << 20) * 8 / share / 10e9;
-    const double twoHandshakeLegsAndOneMore = 30e-6;
+    const double twoHandshakeLegsAndOneMore = 30e-6 + GetHandshakeSlack(10e9);
     EXPECT_NEAR(m_accepted.at(0)->times.at(0).GetSeconds(),
                 transfer + twoHandshakeLegsAndOneMore,
                 0.015 * transfer);
@@ -341,7 +157,7 @@ TEST_P(Transport, AClosedPortIsRefusedInOneRoundTrip)
     });
     Run();
     EXPECT_EQ(before.reason, "connection refused");
-    EXPECT_NEAR(before.closed.GetSeconds(), 0.04, 1e-4);
+    EXPECT_NEAR(before.closed.GetSeconds(), 0.04, 1e-4 + GetHandshakeSlack(100e6));
     EXPECT_EQ(after->reason, "connection refused");
     EXPECT_EQ(m_accepted.at(0)->messages.size(), 1U);
     EXPECT_TRUE(again->connection->IsOpen());
@@ -406,7 +222,7 @@ TEST_P(Transport, ADeadLinkEndsEveryConnectionThatHasSomethingToSay)
     Run();
     EXPECT_EQ(m_accepted.at(0)->reason, "connection lost");
     EXPECT_EQ(late->reason, "connection timed out");
-    EXPECT_NEAR(late->closed.GetSeconds(), m_name == "udp" ? 2 + 60 : 2 + 63, 0.01);
+    EXPECT_NEAR(late->closed.GetSeconds(), m_name == "tcp" ? 2 + 63 : 2 + 60, 0.01);
 }
 
 TEST_P(Transport, AnAbandonedEndIsSilentUntilSpokenTo)
@@ -495,9 +311,101 @@ TEST_F(LostToken, AtTheEndUnderUdpComesWithAProbe)
     EXPECT_EQ(GetLateness("udp", 19).at(19), 40 + 10);
 }
 
-TEST_F(Network, UdpNoticesADeadServerWhileItAwaitsAReply)
+TEST_F(LostToken, UnderQuicComesOnceTheNextIsAcknowledged)
+{
+    // The next token shows a gap, so it is acknowledged at once: 20 ms and a round trip.
+    const auto lateness = GetLateness("quic", 10);
+    EXPECT_EQ(lateness.at(10), 20 + 40);
+    EXPECT_EQ(lateness.at(11), 40);
+}
+
+TEST_F(LostToken, AtTheEndUnderQuicComesWithAProbe)
+{
+    // A round trip and the longest delay of an acknowledgement, plus four times the variation.
+    // That starts at 80 ms, and each of ten samples takes off up to a quarter.
+    const double lateness = GetLateness("quic", 19).at(19);
+    EXPECT_GE(lateness, 40 + 25 + 80 * std::pow(0.75, 11));
+    EXPECT_LT(lateness, 40 + 25 + 80 / 4);
+}
+
+TEST_F(Network, UdpHoldsBackNoTokenForRandomLoss)
 {
     m_name = "udp";
+    Set("LossRate", "0.2");
+    Build();
+    Listen(Server());
+    const auto& client = Connect(Client(), Server());
+    std::set<int64_t> departures;
+    m_topology->GetLink(Server()).Get(0)->TraceConnectWithoutContext(
+        "MacTx",
+        Callback<void, Ptr<const Packet>>(
+            [&](Ptr<const Packet>) { departures.insert(Simulator::Now().GetMicroSeconds()); }));
+    Stream(Seconds(20), 500);
+    Run();
+    ExpectTokens(client, 500);
+    for (int64_t i = 0; i < 500; ++i)
+    {
+        EXPECT_EQ(departures.count(20'000'000 + 20'000 * i), 1U) << i;
+    }
+}
+
+TEST_F(Network, UdpBacksOffFromAnOverloadedLink)
+{
+    // Eight streams offer 8 x 50 x 335 bytes a second, 1.07 Mb/s. In 20 s that alone would queue 51
+    // s.
+    m_name = "udp";
+    Set("LinkRate", "0.3Mbps");
+    Build();
+    Listen(Server());
+    std::vector<const End*> clients;
+    for (size_t i = 0; i < 8; ++i)
+    {
+        clients.push_back(&Connect(Client(), Server()));
+        Stream(Seconds(1), 1000, i);
+    }
+    const End* newcomer = nullptr;
+    At(Seconds(15), [&] { newcomer = &Connect(Client(), Server()); });
+    Run();
+    EXPECT_LT(newcomer->opened, Seconds(15 + 1));
+    for (const End* client : clients)
+    {
+        ExpectTokens(*client, 1000);
+        EXPECT_LT(client->times.back(), Seconds(21 + 1));
+    }
+}
+
+class OverUdp : public Transport
+{
+};
+
+INSTANTIATE_TEST_SUITE_P(,
+                         OverUdp,
+                         testing::Combine(testing::Values("udp", "quic"), testing::Values(false)),
+                         [](const auto& test) { return std::string(std::get<0>(test.param)); });
+
+TEST_P(OverUdp, SharesItsPortWithTheOtherProtocol)
+{
+    const std::string own = m_name;
+    const std::string other = own == "udp" ? "quic" : "udp";
+    Build();
+    Listen(Server());
+    m_name = other;
+    const auto& refused = Connect(Client(), Server());
+    At(Seconds(1), [&] {
+        Listen(Server());
+        Connect(Client(), Server(), {Bulk(100)});
+        m_name = own;
+        Connect(Client(), Server(), {Bulk(100)});
+    });
+    Run();
+    EXPECT_EQ(refused.reason, "connection refused");
+    EXPECT_NEAR(refused.closed.GetSeconds(), 0.04, 1e-3);
+    EXPECT_EQ(m_accepted.at(0)->messages.size(), 1U);
+    EXPECT_EQ(m_accepted.at(1)->messages.size(), 1U);
+}
+
+TEST_P(OverUdp, NoticesADeadServerWhileItAwaitsAReply)
+{
     Build(2);
     Listen(Server());
     RequestMessage body;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "model/transport/llm-wire.h"
+#include "model/transport/quic/llm-quic-packet.h"
 #include "model/transport/udp/llm-udp-datagram.h"
 
 #include "ns3/inet-socket-address.h"
@@ -224,6 +225,47 @@ TEST(Wire, ADamagedMessageIsRefusedOrStaysWellFormed)
         }
     }
     EXPECT_EQ(results.size(), 3U);
+}
+
+TEST(Wire, QuicIntegersAreThoseOfTheRfc)
+{
+    // The examples of RFC 9000, appendix A.1.
+    for (const auto& [value, encoding] : std::vector<std::pair<uint64_t, Bytes>>{
+             {151'288'809'941'952'652, {0xc2, 0x19, 0x7c, 0x5e, 0xff, 0x14, 0xe8, 0x8c}},
+             {494'878'333, {0x9d, 0x7f, 0x3e, 0x7d}},
+             {15'293, {0x7b, 0xbd}},
+             {37, {0x25}}})
+    {
+        Bytes bytes;
+        AppendVarint(bytes, value);
+        EXPECT_EQ(bytes, encoding);
+        ByteCursor input(encoding.data(), encoding.size());
+        EXPECT_EQ(TakeVarint(input), value);
+    }
+}
+
+TEST(Wire, AQuicPacketHasTheRfcsSizeAndIsRefusedIfCutShort)
+{
+    QuicPacket sent;
+    sent.number = 70'000;
+    sent.ack = QuicAck{MilliSeconds(8), {{20, 30}, {3, 9}}};
+    auto& frame = sent.frames.emplace_back(QuicFrame::Type::STREAM, 4, 1000);
+    frame.data.assign(frame.length = 100, 7);
+    const auto packet = QuicDatagram{5, {sent}}.ToPacket();
+
+    // Header, ACK with a 2-byte delay and a second range, STREAM, data and tag.
+    ASSERT_EQ(packet->GetSize(), 11U + 8 + 6 + 100 + 16);
+    EXPECT_EQ(sent.GetSize(), packet->GetSize());
+    const auto read = QuicDatagram::Parse(*packet).value_or(QuicDatagram()).packets.at(0);
+    const auto ack = read.ack.value_or(QuicAck());
+    EXPECT_EQ(
+        std::make_tuple(read.number, ack.delay, ack.ranges.at(1).first, ack.ranges.at(1).last),
+        std::make_tuple(70'000U, MilliSeconds(8), 3U, 9U));
+    EXPECT_EQ(read.frames.at(0).data, frame.data);
+    for (uint32_t size = 0; size < packet->GetSize(); ++size)
+    {
+        EXPECT_FALSE(QuicDatagram::Parse(*packet->CreateFragment(0, size)));
+    }
 }
 
 TEST(Wire, RefusesADatagramCutShort)

@@ -102,7 +102,7 @@ CheckScenario(const Settings& settings)
     if (settings.GetText(attributes::TRANSPORT) == "direct" &&
         settings.GetText(attributes::NETWORK) != "none")
     {
-        throw LlmError("--transport=direct is for --network=none; choose tcp, udp or flow");
+        throw LlmError("--transport=direct is for --network=none; choose tcp, udp, quic or flow");
     }
     if (settings.GetCount("prefillServers") >= settings.GetCount("servers"))
     {
@@ -111,7 +111,7 @@ CheckScenario(const Settings& settings)
     if (settings.IsOn("pcap") && (settings.GetText(attributes::NETWORK) == "none" ||
                                   settings.GetText(attributes::TRANSPORT) == "flow"))
     {
-        throw LlmError("--pcap needs packets: a --network, and --transport=tcp or udp");
+        throw LlmError("--pcap needs packets: a --network, and --transport=tcp, udp or quic");
     }
 }
 

@@ -171,7 +171,7 @@ LlmClient::GetTypeId()
                           MakeAddressAccessor(&LlmClient::m_remote),
                           MakeAddressChecker())
             .AddAttribute("Transport",
-                          "tcp, udp or flow. A direct address needs none.",
+                          "tcp, udp, quic or flow. A direct address needs none.",
                           StringValue("tcp"),
                           MakeStringAccessor(&LlmClient::m_transport),
                           MakeStringChecker())

@@ -2,8 +2,7 @@
 
 #include "llm-udp-connection.h"
 
-#include "../../common/llm-events.h"
-#include "llm-udp-port.h"
+#include "../datagram/llm-awaited-reply.h"
 
 #include "ns3/simulator.h"
 
@@ -13,26 +12,15 @@
 namespace ns3::llm
 {
 
-namespace
-{
-
-/// While a reply is awaited, pings follow silences of 10 s, 20 s and so on. They must stop, or a
-/// request that is never answered would keep the run going.
-constexpr uint32_t MAX_PINGS = 6;
-
-} // namespace
-
-UdpConnection::UdpConnection(std::shared_ptr<UdpPort> port,
-                             const Address& peer,
-                             uint32_t id,
+UdpConnection::UdpConnection(std::shared_ptr<DatagramPort> port,
+                             const DatagramPort::Key& key,
                              const UdpSettings& settings)
     : m_port(std::move(port)),
-      m_peer(peer),
-      m_id(id),
+      m_key(key),
       m_peerTimeout(settings.peerTimeout),
       m_sender(settings.repeatBytes)
 {
-    m_port->Add(m_peer, m_id, this);
+    m_port->Add(m_key, this);
     m_sender.Add(Piece::Kind::OPEN);
 }
 
@@ -40,8 +28,7 @@ UdpConnection::~UdpConnection()
 {
     if (m_port)
     {
-        Disarm(m_timer);
-        m_port->Remove(m_peer, m_id);
+        m_port->Remove(m_key);
     }
 }
 
@@ -67,9 +54,7 @@ UdpConnection::Send(Message message)
 {
     if (IsOpen())
     {
-        const auto* kv = std::get_if<KvMessage>(&message.body);
-        if (std::holds_alternative<RequestMessage>(message.body) ||
-            (kv && kv->kind == KvMessage::Kind::FETCH))
+        if (AsksForReply(message))
         {
             m_awaitingReply = true;
             m_pings = 0;
@@ -90,8 +75,7 @@ UdpConnection::SendBytes(Bytes head, uint64_t size)
 void
 UdpConnection::OnDelivery(const Message& message)
 {
-    const auto* tokens = std::get_if<TokensMessage>(&message.body);
-    if ((tokens && tokens->outcome) || std::holds_alternative<KvMessage>(message.body))
+    if (EndsReply(message))
     {
         m_awaitingReply = false;
     }
@@ -112,7 +96,7 @@ UdpConnection::Close()
     }
     else if (state == State::OPENING)
     {
-        m_port->SendReset(m_peer, m_id);
+        m_port->SendReset(m_key);
         Abandon();
     }
 }
@@ -124,8 +108,8 @@ UdpConnection::Abandon()
 
     if (m_port)
     {
-        Disarm(m_timer);
-        std::exchange(m_port, nullptr)->Remove(m_peer, m_id);
+        m_timer.Stop();
+        std::exchange(m_port, nullptr)->Remove(m_key);
     }
 }
 
@@ -146,18 +130,23 @@ UdpConnection::Refuse()
 }
 
 void
-UdpConnection::Receive(Datagram& datagram)
+UdpConnection::Receive(const Packet& packet)
 {
     const Ptr<UdpConnection> self(this);
-    if (datagram.reset)
+    auto datagram = Datagram::Parse(packet);
+    if (!datagram)
+    {
+        return;
+    }
+    if (datagram->reset)
     {
         Refuse();
         return;
     }
     m_silentSince = Simulator::Now();
     m_probes = 0;
-    m_sender.Acknowledge(datagram.acknowledgement);
-    Store(datagram);
+    m_sender.Acknowledge(datagram->acknowledgement);
+    Store(*datagram);
     while (m_port && !m_early.empty() && m_early.begin()->first == m_expected)
     {
         ++m_expected;
@@ -215,7 +204,7 @@ UdpConnection::Consume(const Piece& piece)
     else if (!ReportBytes(piece.content.data(), piece.content.size()) ||
              !ReportBytes(nullptr, piece.padding))
     {
-        m_port->SendReset(m_peer, m_id);
+        m_port->SendReset(m_key);
         Fail("malformed message");
     }
 }
@@ -247,12 +236,12 @@ UdpConnection::Transmit(Datagram datagram)
     {
         m_lastSent = Simulator::Now();
     }
-    datagram.connection = m_id;
+    datagram.connection = m_key.id;
     datagram.acknowledgement = std::exchange(m_due, {});
-    return m_port->Send(datagram, m_peer);
+    return m_port->Send(datagram.ToPacket(), m_key);
 }
 
-std::optional<Time>
+Deadline
 UdpConnection::GetDeadline() const
 {
     if (m_sender.HasUnacknowledged())
@@ -262,33 +251,24 @@ UdpConnection::GetDeadline() const
         const Time wait = Min(first * (1 << std::min(m_probes, 10U)), Max(2 * first, Seconds(1)));
         return m_silentSince + Min(m_lastSent - m_silentSince + wait, m_peerTimeout);
     }
-    if (m_awaitingReply && m_pings < MAX_PINGS)
-    {
-        return m_silentSince + Seconds(10 << m_pings);
-    }
-    return std::nullopt;
+    return m_awaitingReply ? GetPingTime(m_silentSince, m_pings) : std::nullopt;
 }
 
-// Most datagrams only move the deadline later, which needs no new event.
 void
 UdpConnection::SetTimer()
 {
-    const auto deadline = GetDeadline();
-    if (deadline && (m_timer.IsExpired() || *deadline < TimeStep(m_timer.GetTs())))
-    {
-        Disarm(m_timer);
-        m_timer = Simulator::Schedule(Max(*deadline - Simulator::Now(), Time(0)),
-                                      &UdpConnection::OnTimer,
-                                      this);
-    }
+    m_timer.Set(Earliest(GetDeadline(), m_sender.GetReleaseTime()));
 }
 
 void
 UdpConnection::OnTimer()
 {
     const Time now = Simulator::Now();
-    const auto deadline = GetDeadline();
-    if (!deadline || now < *deadline)
+    if (HasPassed(m_sender.GetReleaseTime()))
+    {
+        Pump();
+    }
+    else if (!HasPassed(GetDeadline()))
     {
         SetTimer();
     }

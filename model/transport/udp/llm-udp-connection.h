@@ -3,11 +3,10 @@
 #ifndef LLM_UDP_CONNECTION_H
 #define LLM_UDP_CONNECTION_H
 
-#include "../llm-sockets.h"
-#include "../llm-wire.h"
+#include "../datagram/llm-datagram-port.h"
+#include "../datagram/llm-deadline-timer.h"
 #include "llm-udp-sender.h"
 
-#include "ns3/event-id.h"
 #include "ns3/llm-byte-connection.h"
 
 #include <cstdint>
@@ -19,8 +18,6 @@
 namespace ns3::llm
 {
 
-class UdpPort;
-
 struct UdpSettings
 {
     Time peerTimeout;
@@ -28,12 +25,11 @@ struct UdpSettings
 };
 
 /// Reliable, ordered messages over UDP. It acknowledges each datagram at once.
-class UdpConnection : public LlmByteConnection
+class UdpConnection : public LlmByteConnection, public DatagramReceiver
 {
   public:
-    UdpConnection(std::shared_ptr<UdpPort> port,
-                  const Address& peer,
-                  uint32_t id,
+    UdpConnection(std::shared_ptr<DatagramPort> port,
+                  const DatagramPort::Key& key,
                   const UdpSettings& settings);
     ~UdpConnection() override;
 
@@ -43,10 +39,8 @@ class UdpConnection : public LlmByteConnection
     /// For the end that received the first datagram.
     void Accept();
 
-    void Receive(Datagram& datagram);
-
-    /// The peer's node says that its port is closed.
-    void Refuse();
+    void Receive(const Packet& packet) override;
+    void Refuse() override;
 
     void Send(Message message) override;
     void Close() override;
@@ -67,15 +61,14 @@ class UdpConnection : public LlmByteConnection
     bool Transmit(Datagram datagram);
 
     /// When to probe, ping or give up.
-    std::optional<Time> GetDeadline() const;
+    Deadline GetDeadline() const;
 
     void SetTimer();
     void OnTimer();
     void Fail(const std::string& reason);
 
-    std::shared_ptr<UdpPort> m_port; //!< Null once nothing more is sent
-    Address m_peer;
-    uint32_t m_id;
+    std::shared_ptr<DatagramPort> m_port; //!< Null once nothing more is sent
+    DatagramPort::Key m_key;
     Time m_peerTimeout;
     UdpSender m_sender;
 
@@ -83,7 +76,7 @@ class UdpConnection : public LlmByteConnection
     std::map<uint32_t, Piece> m_early; //!< Pieces not yet consumed
     Acknowledgement m_due;
 
-    EventId m_timer;
+    DeadlineTimer m_timer{[this] { OnTimer(); }};
     Time m_silentSince; //!< Since when an answer is owed, or the peer was last heard
     Time m_lastSent;    //!< Of a datagram that needs an answer
     uint32_t m_probes{0};

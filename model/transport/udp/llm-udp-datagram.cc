@@ -2,6 +2,7 @@
 
 #include "llm-udp-datagram.h"
 
+#include "../datagram/llm-datagram-port.h"
 #include "../llm-message-header.h"
 
 #include <array>
@@ -59,7 +60,41 @@ namespace
 
 constexpr uint32_t SIGNATURE = 0x4c5501; // "LU", version 1
 
+std::optional<uint32_t>
+FindUdpConnectionId(const Packet& packet)
+{
+    std::array<uint8_t, 8> bytes{};
+    ByteCursor input(bytes.data(), packet.CopyData(bytes.data(), bytes.size()));
+    input.Require(input.TakeInteger<uint32_t>() >> 8 == SIGNATURE);
+    const auto id = input.TakeInteger<uint32_t>();
+    return input.IsValid() ? std::optional(id) : std::nullopt;
+}
+
+DatagramFormat::Stray
+ClassifyUdp(const Packet& packet)
+{
+    const auto datagram = Datagram::Parse(packet);
+    if (!datagram || datagram->reset)
+    {
+        return DatagramFormat::Stray::IGNORE;
+    }
+    const bool opens =
+        !datagram->pieces.empty() && datagram->pieces.front().kind == Piece::Kind::OPEN;
+    return opens ? DatagramFormat::Stray::OPEN : DatagramFormat::Stray::RESET;
+}
+
+Ptr<Packet>
+MakeUdpReset(uint32_t id)
+{
+    Datagram datagram;
+    datagram.connection = id;
+    datagram.reset = true;
+    return datagram.ToPacket();
+}
+
 } // namespace
+
+const DatagramFormat UDP_FORMAT{&FindUdpConnectionId, &ClassifyUdp, &MakeUdpReset};
 
 Ptr<Packet>
 Datagram::ToPacket() const

@@ -18,16 +18,17 @@ constexpr size_t PIECE_BYTES = Datagram::MAX_BYTES - Datagram::HEADER_BYTES - Pi
 constexpr uint32_t MAX_REPEATS = 32;
 
 // In datagrams. The largest is 1 MB, like tcp's buffers.
-constexpr double LEAST_WINDOW = 2;
 constexpr double FIRST_WINDOW = 10;
 constexpr double LARGEST_WINDOW = 720;
+
+/// A round trip that is longer than the least by more than this means an overloaded link.
+constexpr int64_t TOLERATED_QUEUE_MS = 100;
 
 } // namespace
 
 UdpSender::UdpSender(uint32_t repeatBytes)
     : m_repeatBytes(repeatBytes),
-      m_window(FIRST_WINDOW),
-      m_slowStartLimit(LARGEST_WINDOW)
+      m_window(1, FIRST_WINDOW, LARGEST_WINDOW)
 {
 }
 
@@ -59,7 +60,7 @@ UdpSender::DropUnsent()
 std::optional<Datagram>
 UdpSender::Next()
 {
-    const bool hasRoom = m_windowUsed + 1 <= m_window;
+    const bool hasRoom = m_windowUsed + 1 <= m_window.Get();
     if (hasRoom && !m_lost.empty())
     {
         return Resend();
@@ -68,10 +69,59 @@ UdpSender::Next()
     {
         return std::nullopt;
     }
+    if (const auto release = GetReleaseTime())
+    {
+        return HasPassed(release) ? std::optional(SendWaitingTokens()) : std::nullopt;
+    }
+    if (m_unsent.front().repeatText)
+    {
+        m_tokensSent = Simulator::Now();
+    }
     CutPiece();
     const auto position = m_oldest + static_cast<uint32_t>(m_sent.size()) - 1;
     auto datagram = Pack(position);
     Track(datagram, position, !m_sent.back().repeatText);
+    return datagram;
+}
+
+Time
+UdpSender::GetBackOff() const
+{
+    // Growing with the queue, it settles where the link just carries the load.
+    const Time queue = m_roundTrip.latest - m_roundTrip.least;
+    return Max(queue - MilliSeconds(TOLERATED_QUEUE_MS), Time(0)) / 2;
+}
+
+Deadline
+UdpSender::GetReleaseTime() const
+{
+    if (m_unsent.empty() || !m_unsent.front().repeatText || GetBackOff().IsZero())
+    {
+        return std::nullopt;
+    }
+    return m_tokensSent + GetBackOff();
+}
+
+Datagram
+UdpSender::SendWaitingTokens()
+{
+    const auto first = m_oldest + static_cast<uint32_t>(m_sent.size());
+    uint32_t count = 0;
+    size_t used = 0;
+    while (count <= MAX_REPEATS && !m_unsent.empty())
+    {
+        const auto& chunk = m_unsent.front();
+        if (!chunk.repeatText || used + chunk.size > PIECE_BYTES)
+        {
+            break;
+        }
+        used += Piece::HEADER_BYTES + chunk.encoding.size() + *chunk.repeatText;
+        CutPiece();
+        ++count;
+    }
+    auto datagram = Pack(first + count - 1, first);
+    Track(datagram, first, false);
+    m_tokensSent = Simulator::Now();
     return datagram;
 }
 
@@ -123,14 +173,14 @@ UdpSender::Probe()
 }
 
 Datagram
-UdpSender::Pack(uint32_t last)
+UdpSender::Pack(uint32_t last, uint32_t earliest)
 {
     Datagram datagram;
     datagram.first = last;
     const Piece& newest = FindMissing(last)->piece;
     datagram.zeros = newest.padding;
     size_t space = PIECE_BYTES - newest.content.size() - newest.padding;
-    while (last - datagram.first < MAX_REPEATS)
+    while (last - datagram.first < MAX_REPEATS && datagram.first > earliest)
     {
         const Sent* earlier = FindMissing(datagram.first - 1);
         if (!earlier || !earlier->repeatText)
@@ -205,7 +255,7 @@ UdpSender::Acknowledge(const Acknowledgement& acknowledgement)
     {
         if (m_flights.front().number == acknowledgement.number)
         {
-            SampleRoundTrip(Simulator::Now() - m_flights.front().time);
+            m_roundTrip.Sample(Simulator::Now() - m_flights.front().time);
         }
         Settle(m_flights.front());
     }
@@ -240,28 +290,19 @@ UdpSender::Settle(const Flight& flight)
     }
     if (lost)
     {
-        m_window = m_slowStartLimit = std::max(LEAST_WINDOW, m_window / 2);
+        m_window.Halve();
         m_recoveryNumber = m_lastNumber;
     }
     else if (!m_unsent.empty() || !m_lost.empty())
     {
-        m_window =
-            std::min(LARGEST_WINDOW, m_window + (m_window < m_slowStartLimit ? 1 : 1 / m_window));
+        m_window.Grow(1);
     }
-}
-
-// RFC 6298's estimator.
-void
-UdpSender::SampleRoundTrip(Time sample)
-{
-    m_variation = m_roundTrip ? (3 * m_variation + Abs(*m_roundTrip - sample)) / 4 : sample / 2;
-    m_roundTrip = m_roundTrip ? (7 * *m_roundTrip + sample) / 8 : sample;
 }
 
 Time
 UdpSender::GetProbeTimeout() const
 {
-    return m_roundTrip ? *m_roundTrip + Max(4 * m_variation, MilliSeconds(10)) : Seconds(1);
+    return m_roundTrip.measured ? m_roundTrip.GetTimeout(MilliSeconds(10)) : Seconds(1);
 }
 
 } // namespace ns3::llm

@@ -3,6 +3,9 @@
 #ifndef LLM_UDP_SENDER_H
 #define LLM_UDP_SENDER_H
 
+#include "../datagram/llm-deadline-timer.h"
+#include "../datagram/llm-new-reno-window.h"
+#include "../datagram/llm-round-trip.h"
 #include "llm-udp-datagram.h"
 
 #include "ns3/nstime.h"
@@ -19,7 +22,7 @@ namespace ns3::llm
 ///
 /// A chunk of tokens leaves at once, together with the unacknowledged chunks before it. All else,
 /// and whatever is sent again, obeys a window that behaves as NewReno's. A datagram counts as lost
-/// when a later one is acknowledged.
+/// when a later one is acknowledged. Only a long queue, never a loss, makes tokens wait.
 class UdpSender
 {
   public:
@@ -35,6 +38,9 @@ class UdpSender
 
     /// The next datagram that may leave now.
     std::optional<Datagram> Next();
+
+    /// When tokens that wait for a queue to drain may leave.
+    Deadline GetReleaseTime() const;
 
     /// After a silence: the newest unacknowledged piece. Its answer reveals what was lost.
     Datagram Probe();
@@ -81,13 +87,18 @@ class UdpSender
     void CutPiece();
     Datagram Resend();
 
-    /// The piece, behind as many unacknowledged tokens as fit.
-    Datagram Pack(uint32_t last);
+    /// The least time between datagrams of tokens; zero unless the path has a long queue.
+    Time GetBackOff() const;
+
+    /// As many waiting chunks as fit, all but the last as short as repeats, and nothing older.
+    Datagram SendWaitingTokens();
+
+    /// The piece, behind as many unacknowledged tokens as fit, from `earliest` on.
+    Datagram Pack(uint32_t last, uint32_t earliest = 0);
 
     void Track(Datagram& datagram, uint32_t first, bool windowed);
     void MarkArrived(uint32_t position);
     void Settle(const Flight& flight);
-    void SampleRoundTrip(Time sample);
 
     uint32_t m_repeatBytes;
     std::deque<Unsent> m_unsent;
@@ -98,12 +109,11 @@ class UdpSender
     uint32_t m_lastNumber{0};
 
     uint32_t m_windowUsed{0};
-    double m_window;
-    double m_slowStartLimit;
+    NewRenoWindow m_window;
     uint32_t m_recoveryNumber{0}; //!< Losses up to this datagram have shrunk the window
 
-    std::optional<Time> m_roundTrip;
-    Time m_variation;
+    RoundTrip m_roundTrip;
+    Time m_tokensSent; //!< When new ones last left
 };
 
 } // namespace ns3::llm

@@ -1,45 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include "../llm-message.h"
-#include "llm-udp-port.h"
+#include "../datagram/llm-datagram-transport.h"
+#include "llm-udp-connection.h"
 
-#include "ns3/llm-transport.h"
 #include "ns3/nstime.h"
-#include "ns3/udp-socket-factory.h"
 #include "ns3/uinteger.h"
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <utility>
-#include <vector>
 
 namespace ns3
 {
 
 /// Messages over UDP. Each packet of tokens repeats the unacknowledged tokens before it, so that a
 /// loss holds back nothing that arrives later.
-class LlmUdpTransport : public LlmTransport
+class LlmUdpTransport : public llm::DatagramTransport
 {
   public:
     static TypeId GetTypeId();
 
-    void Listen(uint16_t port, AcceptCallback accept) override;
-    void StopListening() override;
+    LlmUdpTransport()
+        : DatagramTransport(llm::UDP_FORMAT)
+    {
+    }
+
     Ptr<LlmConnection> Connect(const Address& remote) override;
 
-  protected:
-    void DoDispose() override;
-
   private:
-    std::shared_ptr<llm::UdpPort> MakePort(Ptr<Socket> socket) const;
+    void Accept(const std::shared_ptr<llm::DatagramPort>& port,
+                const llm::DatagramPort::Key& key,
+                const Packet& packet) override;
 
     Time m_peerTimeout;
     uint32_t m_repeatBytes{0};
-    std::vector<std::shared_ptr<llm::UdpPort>> m_listening;
-
-    /// By number and IPv6. Accepted connections keep a port open from one Listen to the next.
-    std::map<std::pair<uint16_t, bool>, std::weak_ptr<llm::UdpPort>> m_ports;
 };
 
 NS_OBJECT_ENSURE_REGISTERED(LlmUdpTransport);
@@ -67,55 +60,30 @@ LlmUdpTransport::GetTypeId()
     return tid;
 }
 
-void
-LlmUdpTransport::Listen(uint16_t port, AcceptCallback accept)
-{
-    for (const bool ipv6 : {false, true})
-    {
-        auto& known = m_ports[{port, ipv6}];
-        auto open = known.lock();
-        if (!open)
-        {
-            const auto socket = llm::BindPort(port, ipv6, m_node, UdpSocketFactory::GetTypeId());
-            if (!socket)
-            {
-                continue;
-            }
-            known = open = MakePort(socket);
-        }
-        open->SetAcceptCallback(accept);
-        m_listening.push_back(open);
-    }
-}
-
-void
-LlmUdpTransport::StopListening()
-{
-    for (const auto& port : std::exchange(m_listening, {}))
-    {
-        port->SetAcceptCallback(nullptr);
-    }
-}
-
-std::shared_ptr<llm::UdpPort>
-LlmUdpTransport::MakePort(Ptr<Socket> socket) const
-{
-    return std::make_shared<llm::UdpPort>(socket, llm::UdpSettings{m_peerTimeout, m_repeatBytes});
-}
-
 Ptr<LlmConnection>
 LlmUdpTransport::Connect(const Address& remote)
 {
-    const auto socket = llm::CreateSocketFor(remote, m_node, UdpSocketFactory::GetTypeId());
-    return MakePort(socket)->Connect(remote);
+    const auto connection =
+        ns3::Create<llm::UdpConnection>(llm::DatagramPort::Dial(m_node, remote),
+                                        llm::DatagramPort::MakeKey(llm::UDP_FORMAT, remote),
+                                        llm::UdpSettings{m_peerTimeout, m_repeatBytes});
+    connection->Connect();
+    return connection;
 }
 
 void
-LlmUdpTransport::DoDispose()
+LlmUdpTransport::Accept(const std::shared_ptr<llm::DatagramPort>& port,
+                        const llm::DatagramPort::Key& key,
+                        const Packet& packet)
 {
-    StopListening();
-
-    LlmTransport::DoDispose();
+    const auto connection =
+        ns3::Create<llm::UdpConnection>(port, key, llm::UdpSettings{m_peerTimeout, m_repeatBytes});
+    connection->Accept();
+    connection->Receive(packet);
+    if (connection->IsOpen())
+    {
+        GetAcceptCallback(port)(connection);
+    }
 }
 
 } // namespace ns3
