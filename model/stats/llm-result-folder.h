@@ -25,6 +25,7 @@ class ResultFolder
     {
         REQUESTS,
         TIME_SERIES,
+        LINKS,
         WINDOW_SEATS,
         WINDOW_STEPS,
         WINDOW_QUEUE,

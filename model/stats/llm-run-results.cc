@@ -106,6 +106,7 @@ RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow*
     summary.Set("slo_tpot_ms", ToMs(m_slo.tpot));
     summary.Set("slo_e2el_ms", ToMs(m_slo.e2el));
     totals.AddServersTo(summary);
+    AddLinksTo(summary, totals.links);
     m_statistics.AddClassesTo(summary);
     if (m_folder && window)
     {
@@ -126,6 +127,10 @@ RunResults::Finish(const std::string& label, RunTotals totals, const SeatWindow*
         if (!totals.loads.empty())
         {
             WriteTimeSeries(m_folder->Open(ResultFolder::File::TIME_SERIES), totals.loads);
+        }
+        if (!totals.links.empty())
+        {
+            WriteLinks(m_folder->Open(ResultFolder::File::LINKS), totals.links);
         }
         m_folder->Open(ResultFolder::File::SUMMARY).Write(summary.ToJson());
         m_requestsFile = nullptr;

@@ -4,6 +4,7 @@
 #define LLM_RUN_TOTALS_H
 
 #include "llm-gap-histogram.h"
+#include "llm-link-meter.h"
 #include "llm-load-sampler.h"
 
 #include "ns3/llm-engine.h"
@@ -41,6 +42,7 @@ struct RunTotals
     std::vector<ServerTotals> servers;
     GapHistogram gaps;
     std::vector<LoadSample> loads;
+    std::vector<TierUsage> links; //!< Empty in a run that is split over processes
     LlmSummary::Settings settings;
     std::vector<std::string> warnings;
 };

@@ -3,15 +3,19 @@
 #include "llm-stats.h"
 
 #include "../common/llm-type-names.h"
+#include "llm-link-tiers.h"
 
 #include "ns3/abort.h"
 #include "ns3/llm-error.h"
 #include "ns3/llm-scheduler.h"
+#include "ns3/node-list.h"
+#include "ns3/node.h"
 #include "ns3/simulator.h"
 #include "ns3/string.h"
 #include "ns3/uinteger.h"
 
 #include <set>
+#include <utility>
 
 namespace ns3
 {
@@ -204,10 +208,7 @@ LlmStats::InstallClient(const Ptr<LlmClient>& client)
     m_clientIds.insert(client->GetClientId());
     m_clients.push_back(client);
     Connect(client, "Outcome", MakeCallback(&LlmStats::OnClientOutcome, this));
-    if (m_warmingUp)
-    {
-        Connect(client, "Sent", MakeCallback(&LlmStats::OnSent, this));
-    }
+    Connect(client, "Sent", MakeCallback(&LlmStats::OnSent, this));
 }
 
 void
@@ -244,11 +245,37 @@ LlmStats::Disconnect()
 }
 
 void
+LlmStats::StartLinkMeter()
+{
+    m_links.emplace();
+    // The links also carry the requests of clients that are not measured.
+    for (auto node = NodeList::Begin(); node != NodeList::End(); ++node)
+    {
+        for (uint32_t i = 0; i < (*node)->GetNApplications(); ++i)
+        {
+            const auto client = DynamicCast<LlmClient>((*node)->GetApplication(i));
+            if (client && m_installed.count(PeekPointer(client)) == 0)
+            {
+                Connect(client, "Outcome", MakeCallback(&LlmStats::OnOtherOutcome, this));
+            }
+        }
+    }
+}
+
+void
 LlmStats::OnSent(const LlmRequest& request)
 {
-    if (m_warmingUp && !m_warmup.Covers(request))
+    if (m_measuring || m_warmup.Covers(request))
     {
-        m_warmingUp = false;
+        return;
+    }
+    m_measuring = true;
+    if (m_joiner && !llm::GetLinkTiers().empty())
+    {
+        StartLinkMeter();
+    }
+    if (std::exchange(m_warmingUp, false))
+    {
         for (auto& server : m_servers)
         {
             server.afterWarmup = server.engine->GetStats();
@@ -287,6 +314,10 @@ LlmStats::OnClientOutcome(const LlmRequest& request, const LlmClientOutcome& out
     {
         m_gaps.Add(*outcome.tokenTimes);
     }
+    if (m_links)
+    {
+        m_links->Extend();
+    }
     if (m_window)
     {
         m_window->AddOutcome(request, outcome);
@@ -299,6 +330,12 @@ LlmStats::OnClientOutcome(const LlmRequest& request, const LlmClientOutcome& out
     {
         m_joiner->AddClientOutcome(request, outcome, Simulator::Now());
     }
+}
+
+void
+LlmStats::OnOtherOutcome(const LlmRequest& /* request */, const LlmClientOutcome& /* outcome */)
+{
+    m_links->Extend();
 }
 
 llm::RunTotals
@@ -335,6 +372,10 @@ LlmStats::EndRun()
         server.application->ReportUnfinished();
     }
     Disconnect();
+    if (m_links)
+    {
+        totals.links = m_links->Finish();
+    }
     CollectSettings();
     totals.clients = m_clients.size();
     totals.gaps = m_gaps.GetHistogram();
@@ -451,6 +492,7 @@ LlmStats::DoDispose()
     GetListening().erase(this);
     Disconnect();
     m_window.reset();
+    m_links.reset();
     m_sampler.reset();
     m_joiner.reset();
     m_results.reset();

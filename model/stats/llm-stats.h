@@ -4,6 +4,7 @@
 #define LLM_STATS_H
 
 #include "llm-gap-counter.h"
+#include "llm-link-meter.h"
 #include "llm-load-sampler.h"
 #include "llm-outcome-joiner.h"
 #include "llm-run-part.h"
@@ -27,8 +28,9 @@ namespace ns3
  * Listens to the trace sources of clients and servers. LlmStatsHelper documents the methods.
  *
  * Outcomes pass through an OutcomeJoiner to RunResults, which writes requests.csv and keeps the
- * statistics. A GapCounter, a LoadSampler and a SeatWindow listen beside it. In a run that is
- * split over processes, a RunPartWriter stores the outcomes, and MergeParts joins them later.
+ * statistics. A GapCounter, a LoadSampler, a LinkMeter and a SeatWindow listen beside it. In a run
+ * that is split over processes, a RunPartWriter stores the outcomes, and MergeParts joins them
+ * later.
  *
  * Invariants:
  * - Start reads the attributes, and makes either the joiner or the part writer.
@@ -78,10 +80,13 @@ class LlmStats : public Object
     void Connect(const Ptr<Object>& source, const char* name, const CallbackBase& callback);
     void Disconnect();
 
+    void StartLinkMeter();
+
     void OnSent(const LlmRequest& request);
     void OnArrived(const LlmRequest& request);
     void OnServerOutcome(const LlmRequest& request, const LlmServerOutcome& outcome);
     void OnClientOutcome(const LlmRequest& request, const LlmClientOutcome& outcome);
+    void OnOtherOutcome(const LlmRequest& request, const LlmClientOutcome& outcome);
 
     /// Ends the open requests and stops listening.
     llm::RunTotals EndRun();
@@ -108,6 +113,7 @@ class LlmStats : public Object
     std::optional<uint32_t> m_part;
     bool m_ended{false};
     bool m_warmingUp{false};
+    bool m_measuring{false}; //!< A request after the warm-up has been sent
     llm::Warmup m_warmup;
 
     std::unordered_set<const Application*> m_installed;
@@ -123,6 +129,7 @@ class LlmStats : public Object
     llm::SettingsCollector m_settings;
     llm::GapCounter m_gaps;
     std::optional<llm::LoadSampler> m_sampler;
+    std::optional<llm::LinkMeter> m_links; //!< From the first send that is measured
     std::optional<llm::SeatWindow> m_window;
     std::optional<llm::RunResults> m_results;
     std::optional<llm::OutcomeJoiner> m_joiner;
