@@ -31,7 +31,7 @@ def describe_runs(results: Results, wanted: Span | None) -> list[Section]:
         seats = timeline.Timeline(runs, span)
         sections.append(Section("Seats", seats.to_html(), [seats.plot()], links_only=True))
     sections += [
-        Section("Latency", "", run_figures.distributions(runs)),
+        Section("Latency", "", run_figures.distributions(runs) + run_figures.stalls(runs)),
         Section("Where the time goes", "", run_figures.splits(runs)),
         Section("Load over time", "", run_figures.loads(runs)),
         Section("Clients", "", run_figures.clients(runs)),

@@ -102,7 +102,7 @@ class Run:
     def requests(self) -> pd.DataFrame:
         path = self.folder / "requests.csv"
         numbers = [*STAGES, "client_first_token_s", "client", "received_tokens", "warmup"]
-        rows = read_csv(path, [*numbers, "attempt"], ["id", "status"])
+        rows = read_csv(path, [*numbers, "attempt", "stall_s"], ["id", "status"])
         if len(rows) != self.get("requests") + self.get("warmup_requests"):
             raise ReportError(f"{path}: its {len(rows)} rows are not those of summary.json")
         return rows
@@ -116,7 +116,8 @@ class Run:
         e2el = 1000 * (rows.client_finished_s - rows.sent_s)
         # A reply of one token, or one that came all at once, shows no TPOT.
         tpot = (e2el - ttft) / (rows.received_tokens - 1).where(e2el > ttft)
-        return pd.DataFrame({"client": rows.client, "ttft": ttft, "tpot": tpot, "e2el": e2el})
+        times = {"ttft": ttft, "tpot": tpot, "e2el": e2el, "stall": 1000 * rows.stall_s}
+        return pd.DataFrame({"client": rows.client, **times})
 
     @cached_property
     def load(self) -> pd.DataFrame:

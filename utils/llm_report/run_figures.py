@@ -63,6 +63,25 @@ def draw_distribution(runs: list[Run], metric: str, figure: Figure) -> None:
     add_legend(axes)
 
 
+def draw_stalls(runs: list[Run], figure: Figure) -> None:
+    axes = figure.subplots()
+    unit, size = choose_unit(np.nanmax([run.latencies.stall.max() for run in runs]))
+    for index, run in enumerate(runs):
+        values, shares = thin(run.latencies.stall / size)
+        if len(values):
+            axes.step([0, *values], [0, *shares], where="post", label=plain(run.name),
+                      **line_style(index))
+    axes.set(xlabel=f"Stall time in a reply ({unit})", ylabel="Completed requests", ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(axes)
+
+
+def stalls(runs: list[Run]) -> list[Plot]:
+    caption = "Stalls: the share of completed requests whose stream stood still for no longer."
+    stalled = any(run.get("stalls") > 0 for run in runs)
+    return [Plot("stall-distribution", caption, partial(draw_stalls, runs))] if stalled else []
+
+
 def distributions(runs: list[Run]) -> list[Plot]:
     return [
         Plot(
