@@ -47,8 +47,10 @@ using Tally = std::map<LlmStatus, uint32_t>;
 class Deployment
 {
   public:
-    Deployment(std::string transport, Shape shape, uint32_t seed)
-        : m_transport(std::move(transport)),
+    /// @param protocol a transport, perhaps followed by Http2
+    Deployment(const std::string& protocol, Shape shape, uint32_t seed)
+        : m_transport(protocol.substr(0, protocol.find("Http2"))),
+          m_http2(m_transport != protocol),
           m_random(seed)
     {
         BuildNetwork(shape, seed);
@@ -60,6 +62,7 @@ class Deployment
     {
         Simulator::Destroy();
         LlmTakeWarnings();
+        Config::Reset();
     }
 
     Deployment(const Deployment&) = delete;
@@ -234,7 +237,16 @@ class Deployment
         clients.SetAttribute("Transport", StringValue(m_transport));
         clients.SetAttribute("Stream", BooleanValue(!Chance(4)));
         clients.SetAttribute("KeepAlive", TimeValue(DrawTime(1000)));
-        clients.SetAttribute("TlsRoundTrips", UintegerValue(Draw(2)));
+        const uint32_t security = Draw(3);
+        clients.SetAttribute("Tls", BooleanValue(security == 1));
+        clients.SetAttribute("TlsRoundTrips", UintegerValue(security == 2 && !m_http2 ? 1 : 0));
+        if (m_http2)
+        {
+            clients.SetAttribute("Http", StringValue("2"));
+            Config::SetDefault("ns3::LlmHttp2::RequestWindow", UintegerValue(200 + Draw(5000)));
+            Config::SetDefault("ns3::LlmHttp2::ReplyWindow", UintegerValue(200 + Draw(5000)));
+            Config::SetDefault("ns3::LlmHttp2::MaxStreams", UintegerValue(1 + Draw(5)));
+        }
 
         clients.SetAttribute("MaxRetries", UintegerValue(Draw(3)));
         m_clients = clients.Install(m_network->GetClientNodes());
@@ -306,10 +318,14 @@ class Deployment
         else
         {
             EXPECT_NE(outcome.reason, "");
+            // A client or router that gets a token out of order says so.
+            EXPECT_EQ(outcome.reason.find("malformed"), std::string::npos);
+            EXPECT_EQ(outcome.reason.find("unexpected"), std::string::npos);
         }
     }
 
     std::string m_transport;
+    bool m_http2;
     std::mt19937 m_random;
     Ptr<LlmTopologyHelper> m_network{CreateObject<LlmTopologyHelper>()};
     ApplicationContainer m_servers;
@@ -336,7 +352,7 @@ GetName(const testing::TestParamInfo<Faults::ParamType>& test)
 INSTANTIATE_TEST_SUITE_P(
     ,
     Faults,
-    testing::Combine(testing::Values("tcp", "udp", "quic", "flow"),
+    testing::Combine(testing::Values("tcp", "udp", "quic", "flow", "tcpHttp2", "flowHttp2"),
                      testing::Values(Shape::ONE_SERVER, Shape::ROUTED, Shape::DISAGGREGATED)),
     GetName);
 
