@@ -194,7 +194,7 @@ TEST_F(LinkTest, MahimahiHoldsPacketsUntilTheirChances)
     LlmTopologyHelper::AddLinkTrace(link, Save("0\n10\n10\r\n\n1000\n"));
     for (int i = 0; i < 5; ++i)
     {
-        SendAt(0, 1500);
+        SendAt(0, 1502);
     }
     const std::vector<double> expected{14.5, 15, 1004.5, 1005, 1014.5};
     ASSERT_EQ(Run().size(), expected.size());

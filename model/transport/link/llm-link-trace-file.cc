@@ -27,8 +27,9 @@ constexpr double LATEST_FIRST_SECOND = 86'400;
 constexpr double MOST_MBPS = 1e7;
 constexpr double MOST_DELAY_MS = 1e7;
 
-/// One packet of 1500 bytes in a millisecond.
-constexpr double MAHIMAHI_BIT_RATE = 12e6;
+/// An IP packet of 1500 bytes in a millisecond. With no room for PPP's header it would need two
+/// chances.
+constexpr double MAHIMAHI_BIT_RATE = 1502 * 8 * 1000;
 
 /// A link that stands still has this rate, so that nobody divides by 0.
 constexpr double LEAST_BIT_RATE = 1;
