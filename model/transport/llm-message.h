@@ -17,6 +17,8 @@
 namespace ns3::llm
 {
 
+class TokenPassage;
+
 /// One leg of a round trip that a client's TlsRoundTrips asks for. The receiver of a call answers
 /// with another.
 struct HelloMessage
@@ -56,7 +58,9 @@ struct TokensMessage
     /// In a reply's first chunk: a live record of all tokens after this chunk, which then get no
     /// messages of their own. The reply's last message has a count of 0.
     std::shared_ptr<const TokenTimes> later;
-    Time laterDelay;          //!< To add to the times in `later`; each hop adds its own
+    /// What the hops so far do to those times, up to the last one whose links change; or null.
+    std::shared_ptr<const TokenPassage> laterPassage;
+    Time laterDelay;          //!< To add after that; each further hop adds its own
     uint32_t tokenBytes{0};   //!< Size of a message with one token; 0 unless streamed
     uint32_t streamsAhead{0}; //!< In a first chunk: other replies that the same step feeds
 };

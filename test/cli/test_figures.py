@@ -79,7 +79,8 @@ def test_a_closed_loop_that_is_rejected_in_no_time_says_why(tmp_path):
 def test_flow_leaves_slow_start_when_tcp_does(tmp_path, delay, servers):
     flow, tcp = (simulate(tmp_path, "--network=lan", f"--linkDelay={delay}", f"--servers={servers}",
                           "--promptTokens=100000", "--outputTokens=1", "--stepTime=1ms",
-                          "--rate=0.1", "--numRequests=5", f"--transport={transport}")
+                          "--rate=0.1", "--numRequests=5", "--tcp=ns3",
+                          f"--transport={transport}")
                  for transport in ("flow", "tcp"))
     assert flow["mean_uplink_ms"] == pytest.approx(tcp["mean_uplink_ms"], rel=0.001)
 
@@ -97,5 +98,5 @@ def test_flow_warns_of_small_transfers_that_overlap(tmp_path, rate, warns):
 def test_flow_warns_where_slow_start_may_end_early(tmp_path, delay, warns):
     result = simulate(tmp_path, "--network=lan", "--transport=flow", f"--linkDelay={delay}",
                       "--stepTime=1ms", "--promptTokens=500000", "--outputTokens=1",
-                      "--numRequests=1")
+                      "--numRequests=1", "--tcp=ns3")
     assert ("slow start" in result["warnings"]) == warns

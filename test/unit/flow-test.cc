@@ -1,225 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include "flow-fixture.h"
 #include "leak-allowance.h"
-#include "model/common/llm-type-names.h"
-#include "model/transport/llm-message.h"
+#include "model/transport/flow/llm-flow-usage.h"
 
-#include "ns3/core-module.h"
-#include "ns3/internet-module.h"
-#include "ns3/llm-serving-module.h"
-#include "ns3/llm-transport.h"
-#include "ns3/network-module.h"
-#include "ns3/point-to-point-module.h"
-
-#include <deque>
-#include <gtest/gtest.h>
-#include <string>
-#include <vector>
+#include <set>
 
 using namespace ns3;
 using namespace ns3::llm;
 
 namespace
 {
-
-constexpr uint16_t PORT = 9000;
-constexpr uint64_t MEBIBYTE = 1 << 20;
-
-/// Seconds on the wire for a payload in 1448-byte segments, under TCP, IPv4 and PPP headers.
-double
-WireTime(double payload, double bitsPerSecond)
-{
-    return (payload + 54 * std::ceil(payload / 1448)) * 8 / bitsPerSecond;
-}
-
-Message
-Data(uint64_t bytes)
-{
-    return {KvMessage{KvMessage::Kind::DATA, 1}, bytes};
-}
-
-/// Records what one end of a connection hears.
-struct End : LlmConnection::Listener
-{
-    explicit End(Ptr<LlmConnection> end)
-        : connection(end)
-    {
-        connection->SetListener(this);
-    }
-
-    ~End() override
-    {
-        connection->Abandon();
-    }
-
-    void OnOpen() override
-    {
-        opened = Simulator::Now().GetSeconds();
-    }
-
-    void OnMessage(Message& message) override
-    {
-        times.push_back(Simulator::Now().GetSeconds());
-        messages.push_back(message);
-    }
-
-    void OnClosed(const std::string& why) override
-    {
-        closed = Simulator::Now().GetSeconds();
-        reason = why;
-    }
-
-    /// Sends at a time in seconds, counted from now.
-    void SendAt(double time, const Message& message)
-    {
-        Simulator::Schedule(Seconds(time), [this, message] { connection->Send(message); });
-    }
-
-    Ptr<LlmConnection> connection;
-    double opened{-1};
-    double closed{-1};
-    std::string reason;
-    std::vector<double> times;
-    std::vector<Message> messages;
-};
-
-class Flow : public testing::Test
-{
-  protected:
-    void TearDown() override
-    {
-        callers.clear();
-        callees.clear();
-        for (const auto& transport : transports)
-        {
-            transport->Dispose();
-        }
-        transports.clear();
-        Simulator::Destroy();
-        Config::Reset();
-        LlmTakeWarnings();
-    }
-
-    void Build(const std::string& delay,
-               const std::string& access,
-               const std::string& bottleneck,
-               uint32_t clients = 1)
-    {
-        net = CreateObjectWithAttributes<LlmTopologyHelper>("LinkDelay",
-                                                            StringValue(delay),
-                                                            "LinkRate",
-                                                            StringValue(access),
-                                                            "BottleneckRate",
-                                                            StringValue(bottleneck));
-        net->Build(clients);
-    }
-
-    Ptr<LlmTransport> MakeTransport(const std::string& name, Ptr<Node> node)
-    {
-        return transports.emplace_back(
-            LlmTransport::Create(llm::FindType(LlmTransport::GetTypeId(), name), node));
-    }
-
-    Address Listen(Ptr<Node> node, const std::string& transport = "flow")
-    {
-        MakeTransport(transport, node)->Listen(PORT, [this](Ptr<LlmConnection> connection) {
-            callees.emplace_back(connection);
-        });
-        if (const auto ipv4 = node->GetObject<Ipv4>())
-        {
-            return InetSocketAddress(ipv4->GetAddress(1, 0).GetLocal(), PORT);
-        }
-        return Inet6SocketAddress(node->GetObject<Ipv6>()->GetAddress(1, 1).GetAddress(), PORT);
-    }
-
-    End& Connect(Ptr<Node> node, const Address& remote, const std::string& transport = "flow")
-    {
-        return callers.emplace_back(MakeTransport(transport, node)->Connect(remote));
-    }
-
-    /// Connects every client to the server, and runs to the time 1 s.
-    void ConnectAll(const std::string& transport = "flow")
-    {
-        const auto address = Listen(net->GetServerNodes().Get(0), transport);
-        RunFor(0.001);
-        for (uint32_t i = 0; i < net->GetClientNodes().GetN(); ++i)
-        {
-            Connect(net->GetClientNodes().Get(i), address, transport);
-        }
-        RunFor(0.999);
-    }
-
-    static void RunFor(double seconds)
-    {
-        Simulator::Stop(Seconds(seconds));
-        Simulator::Run();
-    }
-
-    /// The clients' applications, with Poisson arrivals over all of them.
-    ApplicationContainer InstallApplications(const NodeContainer& nodes,
-                                             const std::string& transport,
-                                             double rate,
-                                             uint32_t requests)
-    {
-        if (server.GetN() == 0)
-        {
-            LlmServerHelper helper;
-            helper.SetCostModel("linear",
-                                "StepTime",
-                                StringValue("7ms"),
-                                "PrefillTokenTime",
-                                StringValue("20us"));
-            server = helper.Install(net->GetServerNodes());
-        }
-        const auto workload =
-            CreateObjectWithAttributes<LlmSyntheticWorkload>("Rate",
-                                                             DoubleValue(rate),
-                                                             "NumRequests",
-                                                             UintegerValue(requests));
-        workload->AssignStreams(1000 * static_cast<int64_t>(requests));
-        clientHelper = clientHelper.value_or(LlmClientHelper(server.Get(0)));
-        clientHelper->SetAttribute("Transport", StringValue(transport));
-        return clientHelper->Install(nodes, workload);
-    }
-
-    void Reset()
-    {
-        TearDown();
-        server = {};
-        clientHelper.reset();
-    }
-
-    template <typename Action>
-    static void ExpectRefusal(const std::string& cause, Action action)
-    {
-        try
-        {
-            action();
-            ADD_FAILURE() << "not refused: " << cause;
-        }
-        catch (const LlmError& error)
-        {
-            const std::string text = error.what();
-            EXPECT_NE(text.find(cause), std::string::npos) << text;
-            EXPECT_NE(text.find("tcp"), std::string::npos) << text;
-        }
-    }
-
-    static bool Warned(const std::string& words)
-    {
-        const auto warnings = LlmTakeWarnings();
-        return std::any_of(warnings.begin(), warnings.end(), [&](const std::string& warning) {
-            return warning.find(words) != std::string::npos;
-        });
-    }
-
-    Ptr<LlmTopologyHelper> net;
-    ApplicationContainer server;
-    std::optional<LlmClientHelper> clientHelper;
-    std::vector<Ptr<LlmTransport>> transports;
-    std::deque<End> callers;
-    std::deque<End> callees;
-};
 
 TEST_F(Flow, HandshakeAndMessageTakeTheHandComputedTime)
 {
@@ -242,10 +33,19 @@ TEST_F(Flow, HandshakeAndMessageTakeTheHandComputedTime)
 
 TEST_F(Flow, SlowStartDoublesFromTenSegments)
 {
-    // 10, 20 and 40 segments go in the first three round trips, less those that a delayed ACK
-    // holds.
-    for (const auto& [segments, rounds] : {std::pair{10, 0}, {11, 1}, {28, 1}, {32, 2}, {75, 3}})
+    // 10, 20 and 40 segments go in the first three round trips. Under ns-3, which sends one quick
+    // ACK where Linux sends 16, a delayed ACK holds some back.
+    for (const auto& [profile, segments, rounds] : {std::tuple{"ns3", 10, 0},
+                                                    {"ns3", 11, 1},
+                                                    {"ns3", 28, 1},
+                                                    {"ns3", 32, 2},
+                                                    {"ns3", 75, 3},
+                                                    {"linux", 30, 1},
+                                                    {"linux", 31, 2},
+                                                    {"linux", 70, 2},
+                                                    {"linux", 71, 3}})
     {
+        UseTcp(profile);
         Build("50ms", "10Gbps", "10Gbps");
         ConnectAll();
         callers[0].SendAt(0, Data(uint64_t{1448} * segments));
@@ -253,6 +53,156 @@ TEST_F(Flow, SlowStartDoublesFromTenSegments)
         EXPECT_NEAR(callees[0].times.at(0), 1.05 + 0.1 * rounds, 1e-3) << segments;
         Reset();
     }
+}
+
+TEST_F(Flow, LinuxRestartsAnIdleWindow)
+{
+    // From 10 segments, 70 take two round trips of waiting and 1,000 take six.
+    for (const auto& [segments, rounds] : {std::pair{70, 2}, {1000, 6}})
+    {
+        for (const auto& [profile, pause, restarts] :
+             {std::tuple{"linux", 4.0, true}, {"linux", 0.2, false}, {"ns3", 4.0, false}})
+        {
+            UseTcp(profile);
+            Build("50ms", "10Gbps", "10Gbps");
+            ConnectAll();
+            const double again = 0.1 * rounds + pause;
+            callers[0].SendAt(0, Data(uint64_t{1448} * segments));
+            callers[0].SendAt(again, Data(uint64_t{1448} * segments));
+            RunFor(8);
+            const double waited = callees[0].times.at(1) - 1.05 - again;
+            // A window that is kept may still be short of the whole message by a round.
+            EXPECT_GE(waited, restarts ? 0.1 * rounds : 0) << profile << segments;
+            EXPECT_LT(waited, 0.1 * (restarts ? rounds : 1) + 2e-3) << profile << segments;
+            Reset();
+        }
+    }
+}
+
+TEST_F(Flow, LinuxGrowsOnlyAWindowInUse)
+{
+    Build("50ms", "10Gbps", "10Gbps");
+    ConnectAll();
+    for (int i = 0; i < 20; ++i)
+    {
+        callers[0].SendAt(0.15 * i, Data(uint64_t{1448} * 4));
+    }
+    callers[0].SendAt(3, Data(uint64_t{1448} * 31));
+    RunFor(5);
+    EXPECT_NEAR(callees[0].times.at(20), 4.25, 1e-3);
+}
+
+TEST_F(Flow, SmallMessagesThatWaitSharePackets)
+{
+    // They fill 28 packets, which take one round trip of waiting; 200 packets would take four.
+    Build("50ms", "10Gbps", "10Gbps");
+    ConnectAll();
+    for (int i = 0; i < 200; ++i)
+    {
+        callers[0].SendAt(0, Data(200));
+    }
+    RunFor(2);
+    EXPECT_NEAR(callees[0].times.at(199), 1.15, 1e-3);
+}
+
+TEST_F(Flow, SegmentsFollowTheMtu)
+{
+    for (const auto& [profile, segment] : {std::pair{"linux", 8948.0}, {"ns3", 1448.0}})
+    {
+        UseTcp(profile);
+        net = CreateObjectWithAttributes<LlmTopologyHelper>("FabricMtu", UintegerValue(9000));
+        net->Build(1, 2);
+        Connect(net->GetServerNodes().Get(1), Listen(net->GetServerNodes().Get(0)))
+            .SendAt(1, Data(512 * MEBIBYTE));
+        RunFor(2);
+        const double expected = 512 * MEBIBYTE * (1 + 54 / segment) * 8 / 100e9;
+        EXPECT_NEAR(callees[0].times.at(0) - 1, expected, 0.005 * expected) << profile;
+        Reset();
+    }
+}
+
+TEST_F(Flow, ConnectionsTakeTheUplinksThatPacketsTake)
+{
+    constexpr uint32_t SPINES = 4;
+    for (const bool ipv6 : {false, true})
+    {
+        // For each connection and direction, the spine that was busiest.
+        std::vector<std::vector<uint32_t>> spines;
+        for (const std::string transport : {"tcp", "flow"})
+        {
+            net = CreateObjectWithAttributes<LlmTopologyHelper>("Fabric",
+                                                                StringValue("leaf-spine"),
+                                                                "ServersPerLeaf",
+                                                                UintegerValue(1),
+                                                                "Spines",
+                                                                UintegerValue(SPINES),
+                                                                "Ipv6",
+                                                                BooleanValue(ipv6));
+            net->Build(1, 2);
+            const auto address = Listen(net->GetServerNodes().Get(0), transport);
+            const auto getUse = [&](uint32_t leaf) {
+                std::vector<int64_t> use;
+                for (uint32_t spine = 0; spine < SPINES; ++spine)
+                {
+                    const auto device =
+                        DynamicCast<PointToPointNetDevice>(net->GetUplink(leaf, spine).Get(0));
+                    use.push_back(GetFlowBusyTime(device).GetTimeStep() +
+                                  device->GetQueue()->GetTotalReceivedBytes());
+                }
+                return use;
+            };
+            auto& taken = spines.emplace_back();
+            RunFor(2);
+            for (int i = 0; i < 12; ++i)
+            {
+                const std::vector before{getUse(0), getUse(1)};
+                Connect(net->GetServerNodes().Get(1), address, transport)
+                    .SendAt(0.01, Data(10'000));
+                RunFor(0.2);
+                for (const uint32_t leaf : {0, 1})
+                {
+                    auto use = getUse(leaf);
+                    std::transform(use.begin(),
+                                   use.end(),
+                                   before[leaf].begin(),
+                                   use.begin(),
+                                   std::minus());
+                    taken.push_back(std::max_element(use.begin(), use.end()) - use.begin());
+                }
+            }
+            Reset();
+        }
+        EXPECT_EQ(spines[1], spines[0]);
+        EXPECT_GT(std::set(spines[1].begin(), spines[1].end()).size(), 2U);
+    }
+}
+
+TEST_F(Flow, CountsTheBusyTimeOfSegmentsBulkAndTokens)
+{
+    Build("1ms", "100Mbps", "1Gbps");
+    const auto link = net->GetLink(net->GetClientNodes().Get(0));
+    EXPECT_EQ(GetFlowBusyTime(link.Get(0)), Time(0));
+    ConnectAll();
+    callers[0].SendAt(0, Data(500'000));
+    callers[0].SendAt(1, Data(5'000'000));
+    RunFor(3);
+    EXPECT_NEAR(GetFlowBusyTime(link.Get(0)).GetSeconds(), WireTime(5'500'000, 100e6), 1e-4);
+
+    const Time before = GetFlowBusyTime(link.Get(1));
+    TokensMessage chunk;
+    chunk.tokenBytes = 196;
+    const auto later = std::make_shared<TokenTimes>();
+    for (int i = 1; i <= 98; ++i)
+    {
+        later->AddChunk((Simulator::Now() + MilliSeconds(10 * i)).GetTimeStep(), 1);
+    }
+    chunk.later = later;
+    callees[0].SendAt(0, {chunk, 196});
+    chunk.later = nullptr;
+    chunk.outcome = std::make_shared<LlmServerOutcome>();
+    callees[0].SendAt(1, {chunk, 196});
+    RunFor(2);
+    EXPECT_NEAR((GetFlowBusyTime(link.Get(1)) - before).GetSeconds(), 100 * 250 * 8 / 100e6, 2e-5);
 }
 
 TEST_F(Flow, TheBuffersLimitTheWindow)
@@ -278,6 +228,7 @@ TEST_F(Flow, UploadsTakeAsLongAsOverTcp)
         std::vector<std::vector<double>> times;
         for (const char* transport : {"tcp", "flow"})
         {
+            UseTcp("ns3");
             Build(delay, "100Mbps", "150Mbps", 2);
             ConnectAll(transport);
             int second = 0;
@@ -312,6 +263,7 @@ TEST_F(Flow, AQuickReplyEndsSlowStartAsOverTcp)
     std::vector<double> times;
     for (const char* transport : {"tcp", "flow"})
     {
+        UseTcp("ns3");
         Build("20ms", "100Mbps", "1Gbps");
         ConnectAll(transport);
         callers[0].SendAt(0, Data(4500));
@@ -485,8 +437,6 @@ TEST_F(Flow, RefusesWhatItCannotModel)
     };
     refuseChange("goes down",
                  [](auto end) { end->GetNode()->template GetObject<Ipv4>()->SetDown(1); });
-    refuseChange("outages",
-                 [](auto end) { LlmTopologyHelper::AddOutage(end, Seconds(5), Seconds(1)); });
     refuseChange("changes",
                  [](auto end) { end->GetChannel()->SetAttribute("Delay", StringValue("1s")); });
 }

@@ -2,6 +2,8 @@
 
 #include "llm-reply.h"
 
+#include "../../transport/llm-token-passage.h"
+
 #include "ns3/simulator.h"
 
 #include <cmath>
@@ -70,15 +72,41 @@ Reply::GetTimes()
     return *m_times;
 }
 
+void
+Reply::TakeLater(int64_t before)
+{
+    auto& times = GetTimes();
+    const auto made = std::exchange(m_later, nullptr);
+    const int64_t delay = m_laterDelay.GetTimeStep();
+    if (!m_laterPassage)
+    {
+        times.AppendDelayed(*made, delay, before);
+        return;
+    }
+    const auto carried = m_laterPassage->Carry(*made);
+    const auto& pieces = carried.GetPieces();
+    const int64_t first = times.GetPieces().empty() ? 0 : times.GetPieces().back().time;
+    if (pieces.empty() || pieces.front().GetChunkTime(0) + delay >= first)
+    {
+        times.AppendDelayed(carried, delay, before);
+        return;
+    }
+    // The chunk that brought the record waited for an earlier message, and so did these.
+    carried.ForEachChunk([&](const Time& time, uint32_t tokens) {
+        if (const int64_t came = std::max(time.GetTimeStep() + delay, first); came < before)
+        {
+            times.AddChunk(came, tokens);
+        }
+    });
+}
+
 bool
 Reply::Add(const TokensMessage& chunk)
 {
     auto& times = GetTimes();
     if (m_later && chunk.outcome && chunk.outcome->status == LlmStatus::COMPLETED)
     {
-        times.AppendDelayed(*std::exchange(m_later, nullptr),
-                            m_laterDelay.GetTimeStep(),
-                            INT64_MAX);
+        TakeLater(INT64_MAX);
     }
     if (chunk.outcome && chunk.outcome->status != LlmStatus::COMPLETED)
     {
@@ -95,6 +123,7 @@ Reply::Add(const TokensMessage& chunk)
     if (chunk.later)
     {
         m_later = chunk.later;
+        m_laterPassage = chunk.laterPassage;
         m_laterDelay = chunk.laterDelay;
     }
     return true;
@@ -106,7 +135,7 @@ Reply::Describe(LlmClientOutcome& outcome, Time stallThreshold, double readingSp
     auto& times = GetTimes();
     if (m_later)
     {
-        times.AppendDelayed(*m_later, m_laterDelay.GetTimeStep(), Simulator::Now().GetTimeStep());
+        TakeLater(Simulator::Now().GetTimeStep());
     }
     outcome.receivedTokens = times.GetTokenCount();
     outcome.tokenTimes = m_times;

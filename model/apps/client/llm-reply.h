@@ -25,8 +25,12 @@ class Reply
   private:
     TokenTimes& GetTimes();
 
+    /// Adds the tokens without messages that came before the time `before`.
+    void TakeLater(int64_t before);
+
     std::shared_ptr<TokenTimes> m_times; //!< Null while the request only waits
     std::shared_ptr<const TokenTimes> m_later;
+    std::shared_ptr<const TokenPassage> m_laterPassage;
     Time m_laterDelay;
 };
 

@@ -26,7 +26,8 @@ BulkTransfers::Start(const void* owner,
                      uint32_t segmentBytes,
                      double segments,
                      double loneDuration,
-                     std::function<void()> done)
+                     int64_t until,
+                     std::function<void(double)> done)
 {
     Progress();
     m_transfers.push_back({owner,
@@ -36,6 +37,7 @@ BulkTransfers::Start(const void* owner,
                            segments,
                            segments / std::max(loneDuration, 1.0),
                            0,
+                           until,
                            std::move(done)});
     Share();
 }
@@ -61,8 +63,18 @@ BulkTransfers::Clear()
 void
 BulkTransfers::Finish(std::list<Transfer>::iterator transfer)
 {
-    transfer->done();
+    transfer->done(0);
     Remove(transfer);
+}
+
+void
+BulkTransfers::Interrupt(std::list<Transfer>::iterator transfer)
+{
+    Progress();
+    const auto done = std::move(transfer->done);
+    const double remaining = transfer->remaining;
+    Remove(transfer);
+    done(remaining);
 }
 
 void
@@ -169,13 +181,25 @@ BulkTransfers::Share()
         std::min_element(m_transfers.begin(), m_transfers.end(), [](const auto& a, const auto& b) {
             return a.remaining / a.rate < b.remaining / b.rate;
         });
-    if (first != m_transfers.end())
+    if (first == m_transfers.end())
     {
-        m_finish = Simulator::Schedule(TimeStep(std::llround(first->remaining / first->rate)),
-                                       &BulkTransfers::Finish,
-                                       this,
-                                       first);
+        return;
     }
+    const auto stops =
+        std::min_element(m_transfers.begin(), m_transfers.end(), [](const auto& a, const auto& b) {
+            return a.until < b.until;
+        });
+    const double left = std::min(first->remaining / first->rate, FlowPath::NEVER / 4.0);
+    if (static_cast<double>(stops->until - m_updated) < left)
+    {
+        m_finish = Simulator::Schedule(TimeStep(stops->until - m_updated),
+                                       &BulkTransfers::Interrupt,
+                                       this,
+                                       stops);
+        return;
+    }
+    m_finish =
+        Simulator::Schedule(TimeStep(std::llround(left)), &BulkTransfers::Finish, this, first);
 }
 
 } // namespace ns3::llm

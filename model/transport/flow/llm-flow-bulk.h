@@ -23,13 +23,15 @@ class BulkTransfers
     /// @param owner names the transfer for Abort
     /// @param segments its size, in full segments of `segmentBytes`
     /// @param loneDuration how long it would take on an idle path, which caps its rate
-    /// @param done called when the last byte has left
+    /// @param until it stops then, if it has not ended
+    /// @param done called when it ends or stops, with the segments that have not left
     void Start(const void* owner,
                const FlowPath& path,
                uint32_t segmentBytes,
                double segments,
                double loneDuration,
-               std::function<void()> done);
+               int64_t until,
+               std::function<void(double)> done);
 
     void Abort(const void* owner);
 
@@ -46,7 +48,8 @@ class BulkTransfers
         double remaining; //!< Segments
         double mostRate;
         double rate;
-        std::function<void()> done;
+        int64_t until;
+        std::function<void(double)> done;
     };
 
     /// Brings `remaining` up to now.
@@ -59,6 +62,7 @@ class BulkTransfers
     void WarnOfUnevenShares(const FlowLink* link, uint32_t transfers, double load) const;
 
     void Finish(std::list<Transfer>::iterator transfer);
+    void Interrupt(std::list<Transfer>::iterator transfer);
     void Remove(std::list<Transfer>::iterator transfer);
 
     std::list<Transfer> m_transfers;

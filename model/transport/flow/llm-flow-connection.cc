@@ -60,6 +60,10 @@ class FlowConnection : public LlmConnection
 
     void Abandon() override
     {
+        if (m_pipe)
+        {
+            m_pipe->StopRetrying();
+        }
         Detach();
     }
 
@@ -147,6 +151,10 @@ class Circuit : public FlowPipe::Owner
         const Ptr<FlowConnection> end = outward ? m_callee : m_caller;
         if (!end)
         {
+            if (item.kind == FlowItem::Kind::MESSAGE)
+            {
+                (outward ? m_back : m_out).ResetIfGivenUp();
+            }
             return;
         }
         switch (item.kind)
@@ -158,8 +166,22 @@ class Circuit : public FlowPipe::Owner
             end->OnMessage(item.message);
             break;
         case FlowItem::Kind::CLOSE:
+        case FlowItem::Kind::RESET:
             end->OnClosed(end->IsOpen() ? "connection closed" : "connection refused");
             break;
+        }
+    }
+
+    void OnGiveUp(FlowPipe& pipe) override
+    {
+        if (const Ptr<FlowConnection> end = &pipe == &m_out ? m_caller : m_callee)
+        {
+            end->OnClosed(end->IsOpen() ? "connection lost" : "connection timed out");
+        }
+        // A caller that has heard no answer has been repeating its SYN for as long.
+        if (const Ptr<FlowConnection> caller = m_caller; caller && !caller->IsOpen())
+        {
+            caller->OnClosed("connection timed out");
         }
     }
 

@@ -4,7 +4,6 @@
 #define LLM_FLOW_CONNECTION_H
 
 #include "../llm-message.h"
-#include "../tcp/llm-tcp-settings.h"
 #include "llm-flow-network.h"
 
 #include "ns3/llm-transport.h"
@@ -15,12 +14,12 @@
 namespace ns3::llm
 {
 
-/// All that the connections from one node to one address have in common.
+/// All that the connections from one node to one address by one route have in common.
 struct FlowDestination
 {
     std::shared_ptr<FlowNetwork> network;
-    std::shared_ptr<const FlowRoute> route;
-    TcpSettings settings;
+    const FlowRoute* route{nullptr};
+    FlowSettings settings;
     uint16_t port{0};
 };
 

@@ -118,6 +118,10 @@ FlowLink::FlowLink(Ptr<NetDevice> sender)
     {
         const auto device = channel->GetDevice(i);
         m_errorModels.emplace_back(device, "ReceiveErrorModel");
+        if (!shared && device != sender)
+        {
+            m_receiver = device;
+        }
         if (shared || device == sender)
         {
             m_queues.push_back(Setting(device, "TxQueue").Read<PointerValue>().Get<QueueBase>());
@@ -128,36 +132,108 @@ FlowLink::FlowLink(Ptr<NetDevice> sender)
         throw LlmError(Describe() + " has a data rate of 0");
     }
 
-    const auto second = static_cast<double>(GetSecond());
-    m_byteTime = 8 * second / static_cast<double>(m_bitRate);
-    m_delay = m_delaySetting.Read<TimeValue>().Get().GetTimeStep();
-    m_frameTime = m_headerTime = (shared ? ETHERNET_BYTES : PPP_BYTES) * m_byteTime;
+    m_delay = m_channelDelay = m_delaySetting.Read<TimeValue>().Get().GetTimeStep();
+    m_framingBytes = shared ? ETHERNET_BYTES : PPP_BYTES;
     if (shared)
     {
         // An ns-3 CSMA channel stays busy until the frame has crossed it.
-        m_frameTime += static_cast<double>(m_delay);
+        m_silence = static_cast<double>(m_delay);
         LlmWarn("on a CSMA link the flow transport leaves out ARP and random back-off; use the tcp "
                 "transport if they matter");
     }
     else
     {
-        m_frameTime += Setting(sender, "InterframeGap").Read<TimeValue>().Get().GetDouble();
+        m_silence = Setting(sender, "InterframeGap").Read<TimeValue>().Get().GetDouble();
     }
 
-    const QueueSize size = m_queues.front()->GetMaxSize();
-    const double drainTime =
-        size.GetValue() *
-        (size.GetUnit() == QueueSizeUnit::PACKETS ? GetBusyTime(FULL_PACKET_BYTES) : m_byteTime);
     // A queue disc holds more, but CoDel drops from a queue that stands for 100 ms.
     const auto control = sender->GetNode()->GetObject<TrafficControlLayer>();
     const bool hasDisc = control && control->GetRootQueueDiscOnDevice(sender);
-    m_overflowWait =
-        static_cast<int64_t>(std::min(drainTime + (hasDisc ? second / 10 : 0), 3600 * second));
+    m_discWait = hasDisc ? static_cast<double>(GetSecond()) / 10 : 0;
+    SetRate(static_cast<double>(m_bitRate));
 
     m_periodStart = m_lastMeasurement = Simulator::Now().GetTimeStep();
     m_nextCheck = m_periodStart + GetSecond();
     m_packetBytes = CountPacketBytes();
+    ReadSchedule();
     CheckSettings();
+}
+
+void
+FlowLink::SetRate(double bitRate)
+{
+    const auto second = static_cast<double>(GetSecond());
+    m_byteTime = 8 * second / bitRate;
+    m_headerTime = m_framingBytes * m_byteTime;
+    m_frameTime = m_headerTime + m_silence;
+    const QueueSize size = m_queues.front()->GetMaxSize();
+    const double drainTime =
+        size.GetValue() *
+        (size.GetUnit() == QueueSizeUnit::PACKETS ? GetBusyTime(m_sender->GetMtu()) : m_byteTime);
+    m_overflowWait = static_cast<int64_t>(std::min(drainTime + m_discWait, 3600 * second));
+}
+
+void
+FlowLink::ReadSchedule()
+{
+    m_scheduleOwner = m_receiver ? LlmOutageErrorModel::Find(m_receiver) : nullptr;
+    m_schedule = m_scheduleOwner ? &m_scheduleOwner->GetSchedule() : nullptr;
+    m_trace = m_schedule ? m_schedule->GetTrace() : nullptr;
+    if (m_trace)
+    {
+        FollowTrace(Simulator::Now().GetTimeStep());
+    }
+}
+
+void
+FlowLink::FollowTrace(int64_t now)
+{
+    // A trace of single packets' chances has no useful rate over a shorter time than this.
+    const int64_t shortest = GetSecond() / 50;
+    m_rateEnd = std::max(m_trace->GetNextChange(now), now + shortest);
+    SetRate(m_trace->CountBits(now, now + shortest) * 50);
+    m_delay = GetTracedDelay(now);
+}
+
+int64_t
+FlowLink::GetTracedDelay(int64_t time) const
+{
+    return m_trace->GetState(time).delay.value_or(m_channelDelay);
+}
+
+int64_t
+FlowLink::GetSendEnd(int64_t time, double bytes) const
+{
+    bytes += m_framingBytes;
+    if (!m_trace)
+    {
+        return time + static_cast<int64_t>(bytes * m_byteTime);
+    }
+    // Far beyond any run, and safe to add to.
+    return std::min(m_trace->GetSendEnd(time, 8 * bytes), std::max(time, LinkSchedule::NEVER / 2));
+}
+
+int64_t
+FlowLink::GetArrival(int64_t time, uint32_t bytes) const
+{
+    if (!m_trace)
+    {
+        return time + GetLatency(bytes);
+    }
+    const int64_t left = GetSendEnd(time, bytes);
+    return left + GetTracedDelay(left);
+}
+
+int64_t
+FlowLink::GetEarliestOnTrace(int64_t time, uint32_t bytes) const
+{
+    // One that leaves later may meet a shorter delay.
+    int64_t earliest = LinkSchedule::NEVER;
+    for (time = GetSendEnd(time, bytes); time < earliest; time = m_trace->GetNextChange(time))
+    {
+        earliest = std::min(earliest, time + GetTracedDelay(time));
+    }
+    return earliest;
 }
 
 void
@@ -179,6 +255,10 @@ FlowLink::Check(int64_t now)
     {
         RefuseFlow("a link that goes down, as " + Describe() + " did");
     }
+    if (now >= m_rateEnd)
+    {
+        FollowTrace(now);
+    }
     if (now >= m_nextCheck)
     {
         m_nextCheck = now + GetSecond();
@@ -189,19 +269,39 @@ FlowLink::Check(int64_t now)
 }
 
 void
-FlowLink::CheckSettings() const
+FlowLink::CheckSettings()
 {
+    bool traced = false;
     for (const auto& errorModel : m_errorModels)
     {
-        if (errorModel.Read<PointerValue>().GetObject())
+        const auto model = errorModel.Read<PointerValue>().GetObject();
+        if (!model)
         {
-            RefuseFlow("losses or outages, and " + Describe() + " has an error model");
+            continue;
+        }
+        const auto planned = DynamicCast<LlmOutageErrorModel>(model);
+        if (!planned || planned->LosesAtRandom())
+        {
+            RefuseFlow("random losses, and " + Describe() +
+                       " has an error model or a trace with loss");
+        }
+        if (!m_receiver)
+        {
+            RefuseFlow("outages on a CSMA link, as on " + Describe());
+        }
+        traced = traced || planned->GetSchedule().GetTrace();
+        if (!m_schedule && LinkSchedule::Find(m_receiver))
+        {
+            ReadSchedule();
+            LlmWarn("a link got its first outage after the flow transport had begun to use it, so "
+                    "what was under way in the next second may not feel it; add outages before the "
+                    "run, or use the tcp transport");
         }
     }
-    if (m_rateSetting.Read<DataRateValue>().Get().GetBitRate() != m_bitRate ||
-        m_delaySetting.Read<TimeValue>().Get().GetTimeStep() != m_delay)
+    if (!traced && (m_rateSetting.Read<DataRateValue>().Get().GetBitRate() != m_bitRate ||
+                    m_delaySetting.Read<TimeValue>().Get().GetTimeStep() != m_channelDelay))
     {
-        RefuseFlow("a rate or delay that changes during the run, as on " + Describe());
+        RefuseFlow("a rate or delay that changes other than by a link trace, as on " + Describe());
     }
 }
 
@@ -249,6 +349,10 @@ FlowLink::CountPacketBytes() const
 int64_t
 FlowLink::Transmit(int64_t time, uint32_t bytes)
 {
+    if (time >= m_rateEnd)
+    {
+        FollowTrace(time);
+    }
     if (m_freeAt - time > m_overflowWait)
     {
         m_overflowWait = std::numeric_limits<int64_t>::max();
@@ -256,10 +360,16 @@ FlowLink::Transmit(int64_t time, uint32_t bytes)
                 "not model, so network times are too low; use the tcp transport");
     }
     const int64_t start = std::max(time + m_wait, m_freeAt);
-    const double busy = GetBusyTime(bytes);
+    const double busy =
+        m_trace ? static_cast<double>(GetSendEnd(start, bytes) - start) : GetBusyTime(bytes);
     m_periodWork += busy;
     m_segmentWork += busy;
     m_totalWork += busy;
+    if (m_trace)
+    {
+        m_freeAt = GetSendEnd(start, (bytes + m_framingBytes) * m_slowdown - m_framingBytes);
+        return m_lastArrival = std::max(m_lastArrival, GetArrival(start, bytes));
+    }
     m_freeAt = start + static_cast<int64_t>(busy * m_slowdown);
     return start + GetLatency(bytes);
 }

@@ -3,6 +3,8 @@
 #ifndef LLM_FLOW_LINK_H
 #define LLM_FLOW_LINK_H
 
+#include "../llm-outage-error-model.h"
+
 #include "ns3/attribute.h"
 #include "ns3/ipv4-interface.h"
 #include "ns3/ipv6-interface.h"
@@ -38,9 +40,45 @@ class FlowLink
     void Watch(Ptr<Ipv4Interface> interface);
     void Watch(Ptr<Ipv6Interface> interface);
 
-    /// Throws LlmError if the link went down, got an error model or changed its rate or delay.
-    /// Warns if flows and packets compete for it.
+    /// Throws LlmError if an interface went down, or the link loses packets at random or changes
+    /// in a way that its schedule does not show. Warns if flows and packets compete for it. Brings
+    /// the rate and delay of a link with a trace up to now.
     void Check(int64_t now);
+
+    /// Whether it has outages or a trace.
+    bool Varies() const
+    {
+        return m_schedule != nullptr;
+    }
+
+    bool HasTrace() const
+    {
+        return m_trace != nullptr;
+    }
+
+    /// Whether a packet that reaches the far end at that time is lost.
+    bool IsDown(int64_t time) const
+    {
+        return m_schedule && m_schedule->GetState(time).down;
+    }
+
+    /// The first time after `time` at which its schedule changes, or LinkSchedule::NEVER.
+    int64_t GetNextChange(int64_t time) const
+    {
+        return m_schedule ? m_schedule->GetNextChange(time) : LinkSchedule::NEVER;
+    }
+
+    /// Until when the rate of the last Check holds.
+    int64_t GetRateEnd() const
+    {
+        return m_rateEnd;
+    }
+
+    /// When a packet that starts to leave at `time` has left.
+    int64_t GetSendEnd(int64_t time, double bytes) const;
+
+    /// When a packet that starts to leave at `time` is at the far end.
+    int64_t GetArrival(int64_t time, uint32_t bytes) const;
 
     /// How long an IP packet of this size keeps the wire busy.
     double GetBusyTime(uint32_t bytes) const
@@ -51,7 +89,8 @@ class FlowLink
     /// When a packet that enters at `time` or later can be at the far end, at the earliest.
     int64_t GetEarliestArrival(int64_t time, uint32_t bytes) const
     {
-        return std::max(time, m_freeAt) + GetLatency(bytes);
+        time = std::max(time, m_freeAt);
+        return m_trace ? GetEarliestOnTrace(time, bytes) : time + GetLatency(bytes);
     }
 
     /// The time across the idle link.
@@ -112,7 +151,12 @@ class FlowLink
         Ptr<const AttributeAccessor> m_accessor;
     };
 
-    void CheckSettings() const;
+    int64_t GetEarliestOnTrace(int64_t time, uint32_t bytes) const;
+    int64_t GetTracedDelay(int64_t time) const;
+    void SetRate(double bitRate);
+    void FollowTrace(int64_t now);
+    void ReadSchedule();
+    void CheckSettings();
     void CheckSegmentLoad(int64_t now);
     void CheckCompetition(int64_t now);
     uint32_t CountPacketBytes() const;
@@ -124,6 +168,10 @@ class FlowLink
     double m_frameTime{0};  //!< The same, with the silence that follows a frame
     int64_t m_delay{0};
     int64_t m_freeAt{0};
+    const LinkSchedule* m_schedule{nullptr};
+    const LinkTrace* m_trace{nullptr};
+    int64_t m_rateEnd{LinkSchedule::NEVER};
+    int64_t m_lastArrival{0};
     int64_t m_overflowWait{0}; //!< With a longer wait, real queues would drop
     int64_t m_wait{0};         //!< For tokens and bulk transfers, on average
     double m_slowdown{1};      //!< Of a train of segments, by the same
@@ -154,6 +202,12 @@ class FlowLink
     Setting m_rateSetting;
     Setting m_delaySetting;
     uint64_t m_bitRate{0};
+    int64_t m_channelDelay{0};
+    uint32_t m_framingBytes{0};
+    double m_silence{0};       //!< After a frame
+    double m_discWait{0};      //!< The longest in a queue disc, if there is one
+    Ptr<NetDevice> m_receiver; //!< Null on a shared medium
+    Ptr<LlmOutageErrorModel> m_scheduleOwner;
     std::vector<Setting> m_errorModels;
     std::vector<Ptr<QueueBase>> m_queues;
 };

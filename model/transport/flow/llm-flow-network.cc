@@ -65,13 +65,13 @@ FlowNetwork::Clear()
     ports.clear();
 }
 
-const TcpSettings&
+const FlowSettings&
 FlowNetwork::GetSettings(bool ipv6)
 {
     auto& settings = ipv6 ? m_ipv6Settings : m_ipv4Settings;
     if (!settings)
     {
-        settings = GetTcpSettings(ipv6);
+        settings = FlowSettings::Read(ipv6);
         WarnOfOtherTcp();
     }
     return *settings;
@@ -88,7 +88,7 @@ FlowNetwork::CatchUp()
         // While it stays ahead of all others, a segment need not go back into the queue.
         const int64_t until = m_segments.empty() ? now : std::min(now, m_segments.top().time - 1);
         bool due = true;
-        while (due && segment.path && segment.hop < segment.path->links.size())
+        while (due && segment.path && !segment.lost && segment.hop < segment.path->links.size())
         {
             CrossLink(segment);
             due = segment.time <= until;
@@ -110,12 +110,14 @@ void
 FlowNetwork::CrossLink(FlowSegment& segment)
 {
     const FlowPath& path = *segment.path;
-    segment.time =
-        path.links[segment.hop++]->Transmit(segment.time, segment.bytes + path.headerBytes);
-    if (segment.completes)
+    auto& link = *path.links[segment.hop++];
+    segment.time = link.Transmit(segment.time, segment.bytes + path.headerBytes);
+    segment.lost = link.IsDown(segment.time);
+    if (segment.completes && segment.epoch == segment.pipe->GetEpoch())
     {
         segment.completes->earliest =
-            path.GetEarliestArrival(segment.time, segment.bytes, segment.hop);
+            segment.lost ? segment.time
+                         : path.GetEarliestArrival(segment.time, segment.bytes, segment.hop);
     }
 }
 

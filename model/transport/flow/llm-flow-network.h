@@ -5,8 +5,8 @@
 
 #include "../llm-message.h"
 #include "llm-flow-bulk.h"
-#include "llm-flow-path.h"
 #include "llm-flow-pipe.h"
+#include "llm-flow-routes.h"
 
 #include "ns3/llm-transport.h"
 
@@ -54,8 +54,13 @@ class FlowNetwork
     /// No segment moves before this time.
     int64_t GetNextMove(int64_t now) const;
 
+    bool HasSegments() const
+    {
+        return !m_segments.empty();
+    }
+
     /// Those of the tcp transport, read at first use.
-    const TcpSettings& GetSettings(bool ipv6);
+    const FlowSettings& GetSettings(bool ipv6);
 
     FlowRouteFinder routes;
     BulkTransfers bulk;
@@ -82,8 +87,8 @@ class FlowNetwork
     std::vector<FlowLink*> m_streamLinks;
     std::unordered_set<const FlowLink*> m_isStreamLink;
     int64_t m_nextSweep{0};
-    std::optional<TcpSettings> m_ipv4Settings;
-    std::optional<TcpSettings> m_ipv6Settings;
+    std::optional<FlowSettings> m_ipv4Settings;
+    std::optional<FlowSettings> m_ipv6Settings;
 };
 
 } // namespace ns3::llm

@@ -2,85 +2,10 @@
 
 #include "llm-flow-path.h"
 
-#include "ns3/channel.h"
-#include "ns3/inet-socket-address.h"
-#include "ns3/inet6-socket-address.h"
-#include "ns3/ipv4-l3-protocol.h"
-#include "ns3/ipv4-route.h"
-#include "ns3/ipv4-routing-protocol.h"
-#include "ns3/ipv6-l3-protocol.h"
-#include "ns3/ipv6-route.h"
-#include "ns3/ipv6-routing-protocol.h"
-#include "ns3/llm-error.h"
-#include "ns3/packet.h"
-#include "ns3/simulator.h"
-
 #include <algorithm>
 
 namespace ns3::llm
 {
-
-namespace
-{
-
-/// With the timestamp option.
-constexpr uint32_t TCP_HEADER_BYTES = 32;
-
-/// The default time to live; a longer path is a routing loop.
-constexpr std::size_t MOST_HOPS = 64;
-
-struct Version4
-{
-    using Address = Ipv4Address;
-    using Header = Ipv4Header;
-    using Protocol = Ipv4L3Protocol;
-    static constexpr uint32_t HEADER_BYTES = 20;
-};
-
-struct Version6
-{
-    using Address = Ipv6Address;
-    using Header = Ipv6Header;
-    using Protocol = Ipv6L3Protocol;
-    static constexpr uint32_t HEADER_BYTES = 40;
-};
-
-/// The device at the other end of a wire, or on a shared medium the one whose node has `address`.
-template <typename Ip>
-Ptr<NetDevice>
-FindNeighbour(Ptr<NetDevice> sender, typename Ip::Address address)
-{
-    const auto channel = sender->GetChannel();
-    for (std::size_t i = 0; channel && i < channel->GetNDevices(); ++i)
-    {
-        const auto device = channel->GetDevice(i);
-        const auto ip = device->GetNode()->GetObject<typename Ip::Protocol>();
-        const bool hasInterface = ip && ip->GetInterfaceForDevice(device) >= 0;
-        if (!hasInterface && FlowLink::IsSharedMedium(sender))
-        {
-            RefuseFlow("a CSMA link with a bridge or a host without IP, as node " +
-                       std::to_string(device->GetNode()->GetId()) + " is");
-        }
-        if (device != sender && hasInterface &&
-            (!FlowLink::IsSharedMedium(sender) || ip->GetInterfaceForAddress(address) >= 0))
-        {
-            return device;
-        }
-    }
-    return nullptr;
-}
-
-const Object*
-GetWire(Ptr<NetDevice> sender)
-{
-    if (FlowLink::IsSharedMedium(sender))
-    {
-        return PeekPointer(sender->GetChannel());
-    }
-    return PeekPointer(sender);
-}
-
-} // namespace
 
 int64_t
 FlowPath::GetLatency(uint32_t bytes) const
@@ -123,99 +48,65 @@ FlowPath::Check(int64_t now) const
     }
 }
 
-std::shared_ptr<const FlowRoute>
-FlowRouteFinder::Find(Ptr<Node> node, const Address& remote)
+bool
+FlowPath::Varies() const
 {
-    if (InetSocketAddress::IsMatchingType(remote))
+    return std::any_of(links.begin(), links.end(), [](auto* link) { return link->Varies(); });
+}
+
+bool
+FlowPath::IsDown(int64_t time) const
+{
+    return std::any_of(links.begin(), links.end(), [&](auto* link) { return link->IsDown(time); });
+}
+
+int64_t
+FlowPath::GetNextChange(int64_t time) const
+{
+    int64_t change = NEVER;
+    for (const auto* link : links)
     {
-        return FindBothWays<Version4>(node, InetSocketAddress::ConvertFrom(remote).GetIpv4());
+        change = std::min(change, link->GetNextChange(time));
     }
-    return FindBothWays<Version6>(node, Inet6SocketAddress::ConvertFrom(remote).GetIpv6());
+    return change;
 }
 
-template <typename Ip>
-std::shared_ptr<const FlowRoute>
-FlowRouteFinder::FindBothWays(Ptr<Node> node, typename Ip::Address remote)
+int64_t
+FlowPath::GetArrival(int64_t time, uint32_t bytes) const
 {
-    if (!node->GetObject<typename Ip::Protocol>())
+    for (const auto* link : links)
     {
-        throw LlmError("node " + std::to_string(node->GetId()) +
-                       " has no IP stack of the version that its remote address needs");
+        time = link->GetArrival(time, bytes + headerBytes);
     }
-    auto route = std::make_shared<FlowRoute>();
-    auto local = remote;
-    const auto peer = Walk<Ip>(node, remote, local, route->out);
-    return peer && Walk<Ip>(peer, local, remote, route->back) == node ? route : nullptr;
+    return time;
 }
 
-template <typename Ip>
-Ptr<Node>
-FlowRouteFinder::Walk(Ptr<Node> node,
-                      typename Ip::Address destination,
-                      typename Ip::Address& source,
-                      FlowPath& path)
+int64_t
+FlowPath::Cross(int64_t time, uint32_t bytes) const
 {
-    path.headerBytes = Ip::HEADER_BYTES + TCP_HEADER_BYTES;
-    typename Ip::Header header;
-    header.SetDestination(destination);
-    auto ip = node->GetObject<typename Ip::Protocol>();
-    bool forwards = true;
-    while (ip->GetInterfaceForAddress(destination) < 0)
+    for (const auto* link : links)
     {
-        const auto routing = ip->GetRoutingProtocol();
-        if (!routing || !forwards || path.links.size() == MOST_HOPS)
+        time = link->GetArrival(time, bytes + headerBytes);
+        if (link->IsDown(time))
         {
-            return nullptr;
+            return NEVER;
         }
-        Socket::SocketErrno error{};
-        const auto route = routing->RouteOutput(Create<Packet>(), header, nullptr, error);
-        if (!route)
-        {
-            return nullptr;
-        }
-        if (path.links.empty())
-        {
-            source = route->GetSource();
-        }
-
-        const Ptr<NetDevice> sender = route->GetOutputDevice();
-        FlowLink::CheckKind(sender);
-        const auto gateway = route->GetGateway();
-        const auto receiver = FindNeighbour<Ip>(sender, gateway.IsAny() ? destination : gateway);
-        if (!receiver)
-        {
-            return nullptr;
-        }
-        if (receiver->GetNode()->GetSystemId() != node->GetSystemId())
-        {
-            RefuseFlow("a path between the ranks of a distributed run");
-        }
-
-        auto& link = GetLink(sender);
-        link.Watch(ip->GetInterface(ip->GetInterfaceForDevice(sender)));
-        node = receiver->GetNode();
-        ip = node->GetObject<typename Ip::Protocol>();
-        const auto interface = ip->GetInterfaceForDevice(receiver);
-        link.Watch(ip->GetInterface(interface));
-        forwards = ip->IsForwarding(interface);
-        path.links.push_back(&link);
-        path.mtu = std::min<uint32_t>(path.mtu, sender->GetMtu());
     }
-    path.destination = node->GetId();
-    return node;
+    return time;
 }
 
-FlowLink&
-FlowRouteFinder::GetLink(Ptr<NetDevice> sender)
+int64_t
+FlowPath::GetSendEnd(int64_t time, uint32_t bytes) const
 {
-    return m_links.try_emplace(GetWire(sender), sender).first->second;
-}
-
-const FlowLink*
-FlowRouteFinder::FindLink(Ptr<NetDevice> sender) const
-{
-    const auto found = m_links.find(GetWire(sender));
-    return found == m_links.end() ? nullptr : &found->second;
+    int64_t end = time;
+    for (const auto* link : links)
+    {
+        if (link->HasTrace())
+        {
+            end = std::max(end, link->GetSendEnd(time, bytes + headerBytes));
+        }
+    }
+    return end;
 }
 
 } // namespace ns3::llm

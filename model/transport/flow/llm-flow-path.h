@@ -5,12 +5,7 @@
 
 #include "llm-flow-link.h"
 
-#include "ns3/address.h"
-#include "ns3/node.h"
-
 #include <cstdint>
-#include <memory>
-#include <unordered_map>
 #include <vector>
 
 namespace ns3::llm
@@ -19,6 +14,8 @@ namespace ns3::llm
 /// The links from one host to another. Sizes are bytes of TCP payload in one segment.
 struct FlowPath
 {
+    static constexpr int64_t NEVER = LinkSchedule::NEVER;
+
     std::vector<FlowLink*> links;
     uint32_t headerBytes{0}; //!< IP and TCP
     uint32_t mtu{UINT32_MAX};
@@ -33,6 +30,24 @@ struct FlowPath
     /// The time from one segment of a train to the next, on the slowest link.
     double GetSpacing(uint32_t bytes) const;
 
+    /// Whether a link has outages or a trace.
+    bool Varies() const;
+
+    /// Whether a link is down at that time.
+    bool IsDown(int64_t time) const;
+
+    /// The first time after `time` at which a link's schedule changes, or NEVER.
+    int64_t GetNextChange(int64_t time) const;
+
+    /// When a segment sent at `time` arrives if it meets no other, be a link down or not.
+    int64_t GetArrival(int64_t time, uint32_t bytes) const;
+
+    /// The same, but NEVER if an outage takes it.
+    int64_t Cross(int64_t time, uint32_t bytes) const;
+
+    /// When the links with a trace are free for the segment after one sent at `time`.
+    int64_t GetSendEnd(int64_t time, uint32_t bytes) const;
+
     /// See FlowLink::Check.
     void Check(int64_t now) const;
 };
@@ -42,35 +57,6 @@ struct FlowRoute
 {
     FlowPath out;
     FlowPath back;
-};
-
-/// Follows the nodes' own routing tables, and keeps one FlowLink for each wire that it meets.
-class FlowRouteFinder
-{
-  public:
-    /// @param remote an IPv4 or IPv6 socket address
-    /// @return null if there is no route; throws LlmError if there is one that cannot be modelled
-    std::shared_ptr<const FlowRoute> Find(Ptr<Node> node, const Address& remote);
-
-    /// The link that the device sends on; null if no path has crossed it.
-    const FlowLink* FindLink(Ptr<NetDevice> sender) const;
-
-  private:
-    template <typename Ip>
-    std::shared_ptr<const FlowRoute> FindBothWays(Ptr<Node> node, typename Ip::Address remote);
-
-    /// @param source set to the address that the first node sends from
-    /// @return the node at the end, or null
-    template <typename Ip>
-    Ptr<Node> Walk(Ptr<Node> node,
-                   typename Ip::Address destination,
-                   typename Ip::Address& source,
-                   FlowPath& path);
-
-    FlowLink& GetLink(Ptr<NetDevice> sender);
-
-    /// By sending device, or by channel if the medium is shared.
-    std::unordered_map<const Object*, FlowLink> m_links;
 };
 
 } // namespace ns3::llm

@@ -23,6 +23,9 @@ constexpr uint64_t MOST_SEGMENTED_BYTES = 1 << 20;
 /// The share by which the time of a bulk transfer may be off without a warning.
 constexpr double BULK_TOLERANCE = 0.05;
 
+/// How long a closed socket goes on retransmitting, as under the tcp transport.
+constexpr int64_t LINGER_SECONDS = 60;
+
 /// The options of a SYN that other segments lack.
 constexpr uint32_t SYN_OPTION_BYTES = 4;
 
@@ -33,7 +36,7 @@ FlowPipe::FlowPipe(Owner& owner,
                    FlowNetwork& network,
                    const FlowPath& path,
                    const FlowPath& returnPath,
-                   const TcpSettings& settings)
+                   const FlowSettings& settings)
     : m_owner(owner),
       m_reverse(reverse),
       m_network(network),
@@ -41,10 +44,12 @@ FlowPipe::FlowPipe(Owner& owner,
       m_returnPath(returnPath),
       m_settings(settings),
       m_sending(m_items.end()),
-      m_window(settings.segmentSize,
-               settings.initialWindow,
-               std::min(settings.sendBuffer, settings.receiveBuffer))
+      m_window(FlowWindow::Make(settings))
 {
+    if (settings.profile == TcpProfile::LINUX)
+    {
+        m_ackPolicy.emplace(settings);
+    }
 }
 
 FlowItem&
@@ -60,19 +65,35 @@ FlowPipe::Open()
 {
     const int64_t now = m_network.CatchUp();
     m_network.Check(now, m_path);
-    m_synSent = now;
     auto& item = Add(FlowItem::Kind::OPEN);
-    m_network.Launch(
-        {FlowSegment::Kind::DATA, 0, SYN_OPTION_BYTES, now, this, &m_path, 0, now, &item});
+    SendSyn(item, now);
     PollAtEarliest(item, now);
+}
+
+void
+FlowPipe::SendSyn(FlowItem& item, int64_t now)
+{
+    m_synSent = now;
+    m_network.Launch({FlowSegment::Kind::DATA,
+                      0,
+                      false,
+                      m_epoch,
+                      SYN_OPTION_BYTES,
+                      now,
+                      this,
+                      &m_path,
+                      0,
+                      now,
+                      &item});
 }
 
 void
 FlowPipe::ConfirmOpen()
 {
     const int64_t now = m_network.CatchUp();
-    m_window.OnHandshake(now, m_synSent);
-    m_network.Launch({FlowSegment::Kind::ACK, 0, 0, now, &m_reverse, &m_path});
+    m_window->OnHandshake(now, m_synSent);
+    m_network.Launch(
+        {FlowSegment::Kind::ACK, 0, false, m_reverse.m_epoch, 0, now, &m_reverse, &m_path});
 }
 
 void
@@ -85,35 +106,22 @@ FlowPipe::Send(Message&& message)
         const int64_t now = m_network.CatchUp();
         m_network.Check(now, m_path);
         m_reverse.Acknowledge(now, false);
+        m_window->OnWrite(now);
         if (tokens && !tokens->outcome && (tokens->tokenBytes > 0 || tokens->later))
         {
             OpenStream(now, message);
         }
     }
 
-    const bool streamed = tokens && m_stream.tokenBytes > 0;
-    if (streamed)
+    if (tokens && m_stream.tokenBytes > 0)
     {
-        m_stream.packets += (message.bytes - 1) / m_settings.segmentSize + 1;
-        m_stream.bytes += message.bytes;
-    }
-    if (streamed && tokens->later)
-    {
-        tokens->laterDelay += TimeStep(m_stream.delay);
-    }
-    if (streamed && tokens->outcome)
-    {
-        MeasureStream(tokens->firstIndex + tokens->count);
-        DropStream();
+        SendStreamed(std::move(message));
+        return;
     }
 
     auto& item = Add(FlowItem::Kind::MESSAGE);
     item.message = std::move(message);
-    if (streamed)
-    {
-        ArriveAfter(item, m_stream.delay);
-    }
-    else if (item.message.bytes > MOST_SEGMENTED_BYTES)
+    if (item.message.bytes > MOST_SEGMENTED_BYTES)
     {
         SendBulk(item);
     }
@@ -121,6 +129,7 @@ FlowPipe::Send(Message&& message)
     {
         const int64_t now = Simulator::Now().GetTimeStep();
         item.unsent = item.message.bytes;
+        item.end = m_queued += item.unsent;
         if (m_sending == m_items.end())
         {
             --m_sending;
@@ -131,19 +140,70 @@ FlowPipe::Send(Message&& message)
 }
 
 void
+FlowPipe::SendStreamed(Message&& message)
+{
+    auto& tokens = std::get<TokensMessage>(message.body);
+    m_stream.packets += (message.bytes - 1) / m_settings.segmentSize + 1;
+    m_stream.bytes += message.bytes;
+
+    int64_t delay = m_stream.delay;
+    int64_t giveUp = FlowPath::NEVER;
+    if (const auto& clock = m_stream.clock)
+    {
+        const int64_t now = Simulator::Now().GetTimeStep();
+        if (const auto passage = std::exchange(m_stream.passage, nullptr))
+        {
+            clock->Pass(passage->GetEntries(*m_stream.later), now + 1);
+        }
+        delay = clock->Pass(now) - now;
+        giveUp = clock->GetGiveUpTime();
+        if (tokens.later)
+        {
+            tokens.laterPassage = m_stream.passage =
+                std::make_shared<FlowPassage>(tokens.laterPassage,
+                                              std::exchange(tokens.laterDelay, {}).GetTimeStep(),
+                                              *clock);
+        }
+    }
+    else if (tokens.later)
+    {
+        tokens.laterDelay += TimeStep(delay);
+    }
+    if (tokens.outcome)
+    {
+        MeasureStream(tokens.firstIndex + tokens.count);
+        DropStream();
+    }
+
+    auto& item = Add(FlowItem::Kind::MESSAGE);
+    item.message = std::move(message);
+    giveUp == FlowPath::NEVER ? ArriveAfter(item, delay) : Lose(item, giveUp);
+}
+
+void
 FlowPipe::Close()
 {
     const int64_t now = Simulator::Now().GetTimeStep();
     const int64_t streamDelay = m_stream.tokenBytes > 0 ? m_stream.delay : 0;
+    const bool opening = !m_items.empty() && m_items.front().kind == FlowItem::Kind::OPEN;
+    m_deadline = opening ? now : now + Time::FromInteger(LINGER_SECONDS, Time::S).GetTimeStep();
     Stop();
-    ArriveAfter(Add(FlowItem::Kind::CLOSE),
-                std::max(m_path.GetEarliestArrival(now, 0) - now, streamDelay));
+    ArriveThroughOutages(Add(FlowItem::Kind::CLOSE),
+                         now,
+                         std::max(m_path.GetEarliestArrival(now, 0) - now, streamDelay));
 }
 
 void
 FlowPipe::Stop()
 {
-    m_network.CatchUp();
+    const int64_t now = m_network.CatchUp();
+    if (m_stream.later)
+    {
+        // The record is still open, and so has not counted its latest tokens.
+        auto sent = std::make_shared<TokenTimes>();
+        sent->AppendDelayed(*m_stream.later, 0, now);
+        m_stream.later = std::move(sent);
+    }
     DropStream();
     for (auto& item : m_items)
     {
@@ -151,7 +211,7 @@ FlowPipe::Stop()
         {
             m_network.bulk.Abort(&item);
             item.kind = FlowItem::Kind::CLOSE;
-            ArriveAfter(item, m_path.GetLatency(0));
+            ArriveThroughOutages(item, now, m_path.GetLatency(0));
         }
     }
 }
@@ -176,7 +236,26 @@ FlowPipe::OpenStream(int64_t now, const Message& first)
         static_cast<double>(first.bytes - head) / segment * m_path.GetSpacing(segment);
     const int64_t delay =
         m_path.GetEarliestArrival(now, head) - now + static_cast<int64_t>(tail) + burstWait;
-    m_stream = {tokenBytes, tokens.firstIndex + tokens.count, now, delay, 0, 0, tokens.later};
+    m_stream =
+        {tokenBytes, tokens.firstIndex + tokens.count, now, delay, 0, 0, tokens.later, {}, {}};
+    if (m_path.Varies())
+    {
+        const int64_t latency = m_path.GetArrival(now, head) - now;
+        const int64_t wait = std::max<int64_t>(delay - latency, 0);
+        const int64_t roundTrip = m_returnPath.GetArrival(now + latency, 0) - now;
+        m_stream.clock = std::make_unique<FlowStreamClock>(
+            FlowStreamClock::Start{&m_path,
+                                   &m_returnPath,
+                                   m_window->GetStreamBackoff(roundTrip),
+                                   now,
+                                   latency + wait,
+                                   wait,
+                                   roundTrip,
+                                   m_window->GetStreamWindow(tokenBytes),
+                                   head,
+                                   tokenBytes,
+                                   segment});
+    }
 }
 
 void
@@ -185,6 +264,7 @@ FlowPipe::MeasureStream(uint32_t tokens)
     const int64_t now = m_network.CatchUp();
     m_network.Check(now, m_path);
     const int64_t duration = now - m_stream.start;
+    m_window->OnFluidSend(now);
     if (tokens <= m_stream.firstTokens || duration == 0)
     {
         return;
@@ -227,6 +307,8 @@ FlowPipe::DropStream()
     {
         CountStream();
         m_stream.tokenBytes = 0;
+        m_stream.clock = nullptr;
+        m_stream.passage = nullptr;
         for (auto* link : m_path.links)
         {
             link->CloseStream(m_stream.start);
@@ -234,57 +316,142 @@ FlowPipe::DropStream()
     }
 }
 
+double
+FlowPipe::GetBulkRoundTrip() const
+{
+    // An ACK waits for the segments after the first that it covers.
+    const uint32_t segment = m_settings.segmentSize;
+    return static_cast<double>(m_path.GetLatency(segment) + m_returnPath.GetLatency(0)) +
+           (m_settings.delAckCount - 1.0) * m_path.GetSpacing(segment);
+}
+
 void
 FlowPipe::SendBulk(FlowItem& item)
 {
+    item.bulk = true;
+    const int64_t now = Simulator::Now().GetTimeStep();
+    m_path.IsDown(now) || m_returnPath.IsDown(now) ? StallBulk(item, item.message.bytes)
+                                                   : StartBulkLeg(item, item.message.bytes);
+}
+
+void
+FlowPipe::StartBulkLeg(FlowItem& item, uint64_t bytes)
+{
     const uint32_t segment = m_settings.segmentSize;
-    const double spacing = m_path.GetSpacing(segment);
-    const int64_t latency = m_path.GetLatency(segment);
-    // An ACK waits for the segments after the first that it covers.
-    const double roundTrip = static_cast<double>(latency + m_returnPath.GetLatency(0)) +
-                             (m_settings.delAckCount - 1.0) * spacing;
-    const uint64_t bytes = item.message.bytes;
-    const double slowest = m_window.GetSlowestAlone(bytes, spacing / segment, roundTrip);
-    const double duration = m_window.SendAlone(bytes, spacing / segment, roundTrip);
-    if (slowest - duration > std::max(duration * BULK_TOLERANCE, MilliSeconds(1).GetDouble()))
+    const double byteTime = m_path.GetSpacing(segment) / segment;
+    const double roundTrip = GetBulkRoundTrip();
+    const BulkLeg leg{m_window->GetRamp(), bytes};
+    auto ramp = leg.ramp;
+    const double duration = ramp.Send(bytes, byteTime, roundTrip);
+    if (m_window->GetSlowestAlone(bytes, byteTime, roundTrip) - duration >
+        std::max(duration * BULK_TOLERANCE, MilliSeconds(1).GetDouble()))
     {
         LlmWarn("a message of over 1 MiB met a TCP window that was still small; the flow transport "
                 "lets it double where TCP may leave slow start, so such messages may be too quick; "
                 "use the tcp transport if they matter");
     }
-    item.bulk = true;
-    m_network.bulk.Start(
-        &item,
-        m_path,
-        segment,
-        static_cast<double>(bytes) / segment,
-        duration,
-        [self = Ptr<FlowPipe>(this), &item, latency, spacing] {
-            self->m_network.Check(self->m_network.CatchUp(), self->m_path);
+    m_window->OnBulk(ramp);
+    m_window->OnFluidSend(Simulator::Now().GetTimeStep());
+    ContinueBulk(item, leg, static_cast<double>(bytes) / segment);
+}
+
+void
+FlowPipe::ContinueBulk(FlowItem& item, const BulkLeg& leg, double segments)
+{
+    const int64_t now = Simulator::Now().GetTimeStep();
+    const uint32_t segment = m_settings.segmentSize;
+    const double spacing = m_path.GetSpacing(segment);
+    const double share = segments / (static_cast<double>(leg.bytes) / segment);
+    const double duration =
+        FlowRamp(leg.ramp).Send(leg.bytes, spacing / segment, GetBulkRoundTrip()) * share;
+    const int64_t tail =
+        std::max<int64_t>(m_path.GetLatency(segment) - static_cast<int64_t>(spacing), 0);
+
+    int64_t until = std::min(m_path.GetNextChange(now), m_returnPath.GetNextChange(now));
+    for (const auto* link : m_path.links)
+    {
+        until = std::min(until, link->GetRateEnd());
+    }
+    const auto stopped = [self = Ptr<FlowPipe>(this), this, &item, leg, tail](double left) {
+        const int64_t time = m_network.CatchUp();
+        m_network.Check(time, m_path);
+        m_window->OnFluidSend(time);
+        if (left == 0)
+        {
             item.bulk = false;
-            self->ArriveAfter(item, std::max<int64_t>(latency - static_cast<int64_t>(spacing), 0));
-        });
+            ArriveThroughOutages(item, time, tail);
+        }
+        else if (m_path.IsDown(time) || m_returnPath.IsDown(time))
+        {
+            // The window has grown only by what has left.
+            const uint32_t size = m_settings.segmentSize;
+            const auto unsent = std::min(static_cast<uint64_t>(left * size) + 1, leg.bytes);
+            auto ramp = leg.ramp;
+            ramp.Send(leg.bytes - unsent, m_path.GetSpacing(size) / size, GetBulkRoundTrip());
+            m_window->OnBulk(ramp);
+            StallBulk(item, unsent);
+        }
+        else
+        {
+            ContinueBulk(item, leg, left);
+        }
+    };
+    m_network.bulk.Start(&item, m_path, segment, segments, duration, until, stopped);
+}
+
+void
+FlowPipe::StallBulk(FlowItem& item, uint64_t bytes)
+{
+    const auto retry = m_window->GetBackoff(false).FindRetry(Simulator::Now().GetTimeStep(),
+                                                             m_settings.segmentSize,
+                                                             m_path,
+                                                             &m_returnPath);
+    ScheduleAtSender(retry.time, [this, stalled = &item, bytes, retry] {
+        // Stop may have ended it since, and no bulk transfer starts after that.
+        if (std::none_of(m_items.begin(), m_items.end(), [&](const FlowItem& other) {
+                return &other == stalled && other.bulk;
+            }))
+        {
+            return;
+        }
+        if (retry.kind == FlowRetry::Kind::GIVE_UP || retry.time > m_deadline)
+        {
+            GiveUp();
+            return;
+        }
+        m_network.Check(m_network.CatchUp(), m_path);
+        // Segments in flight meet the outage too, and their own retry shrinks the window.
+        if (m_window->GetAcked() == m_window->GetSent())
+        {
+            m_window->OnLoss(retry.time, retry.timeouts, m_received);
+        }
+        StartBulkLeg(*stalled, bytes);
+    });
 }
 
 void
 FlowPipe::SendSegments(int64_t time)
 {
+    if (m_sending == m_items.end())
+    {
+        return;
+    }
     while (m_sending != m_items.end())
     {
-        const auto bytes =
-            static_cast<uint32_t>(std::min<uint64_t>(m_sending->unsent, m_settings.segmentSize));
-        if (bytes > m_window.GetRoom())
+        const uint32_t bytes = m_window->Send(time, m_sending->unsent);
+        if (bytes == 0)
         {
-            return;
+            break;
         }
-        m_window.OnSend(bytes);
         FlowSegment segment{FlowSegment::Kind::DATA,
                             0,
+                            false,
+                            m_epoch,
                             bytes,
                             time,
                             this,
                             &m_path,
-                            m_window.GetSent(),
+                            m_window->GetSent(),
                             time};
         m_sending->unsent -= bytes;
         if (m_sending->unsent == 0)
@@ -296,11 +463,21 @@ FlowPipe::SendSegments(int64_t time)
         }
         m_network.Launch(segment);
     }
+    m_window->OnSendEnd(time);
 }
 
 void
 FlowPipe::OnSegment(const FlowSegment& segment)
 {
+    if (segment.lost)
+    {
+        OnLoss(segment);
+        return;
+    }
+    if (segment.epoch != m_epoch)
+    {
+        return;
+    }
     switch (segment.kind)
     {
     case FlowSegment::Kind::DATA:
@@ -309,14 +486,22 @@ FlowPipe::OnSegment(const FlowSegment& segment)
     case FlowSegment::Kind::ACK:
         if (segment.sequence == 0)
         {
-            m_window.OnHandshake(segment.time, m_synSent);
+            m_window->OnHandshake(segment.time, m_synSent);
         }
-        m_window.OnAck(segment.time, segment.sequence, segment.stamp);
+        m_window->OnAck(segment.time, segment.sequence, segment.stamp);
+        if (m_lostUpTo > 0 && segment.sequence >= m_lostUpTo)
+        {
+            EndRecovery();
+        }
         SendSegments(segment.time);
         break;
     case FlowSegment::Kind::ACK_TIMER:
         if (segment.sequence > m_acknowledged)
         {
+            if (m_ackPolicy)
+            {
+                m_ackPolicy->OnDelayOver(GetReceiverTimeout());
+            }
             Acknowledge(segment.time, true);
         }
         break;
@@ -326,6 +511,11 @@ FlowPipe::OnSegment(const FlowSegment& segment)
 void
 FlowPipe::Receive(const FlowSegment& segment)
 {
+    if (segment.sequence > m_received + segment.bytes)
+    {
+        OnGap(segment);
+        return;
+    }
     if (segment.completes)
     {
         segment.completes->arrived = true;
@@ -341,27 +531,45 @@ FlowPipe::Receive(const FlowSegment& segment)
         m_echo = segment.stamp;
     }
     m_received = segment.sequence;
-    if (--m_segmentsUntilAck == 0)
+    if (m_ackPolicy
+            ? m_ackPolicy->OnData(TimeStep(segment.time), segment.bytes, GetReceiverTimeout())
+            : --m_segmentsUntilAck == 0)
     {
         Acknowledge(segment.time, true);
     }
-    else if (m_received == m_window.GetSent())
+    else if (m_received == m_window->GetSent())
     {
-        const int64_t timeout = segment.time + m_settings.delAckTimeout.GetTimeStep();
-        m_network.Post({FlowSegment::Kind::ACK_TIMER, 0, 0, timeout, this, nullptr, m_received});
+        const Time wait =
+            m_ackPolicy ? m_ackPolicy->GetDelay(TimeStep(m_reverse.m_window->GetSmoothedRtt()))
+                        : m_settings.delAckTimeout;
+        const int64_t timeout = segment.time + wait.GetTimeStep();
+        m_network.Post({FlowSegment::Kind::ACK_TIMER,
+                        0,
+                        false,
+                        m_epoch,
+                        0,
+                        timeout,
+                        this,
+                        nullptr,
+                        m_received});
     }
 }
 
 void
 FlowPipe::Acknowledge(int64_t time, bool ownSegment)
 {
+    if (m_ackPolicy)
+    {
+        m_ackPolicy->OnSend(TimeStep(time), !ownSegment);
+    }
     if (m_acknowledged == m_received)
     {
         return;
     }
     m_acknowledged = m_received;
     m_segmentsUntilAck = std::max(m_settings.delAckCount, 1U);
-    FlowSegment ack{FlowSegment::Kind::ACK, 0, 0, time, this, nullptr, m_received, m_echo};
+    FlowSegment
+        ack{FlowSegment::Kind::ACK, 0, false, m_epoch, 0, time, this, nullptr, m_received, m_echo};
     if (ownSegment)
     {
         m_acknowledgedAlone = m_received;
@@ -371,6 +579,7 @@ FlowPipe::Acknowledge(int64_t time, bool ownSegment)
     else
     {
         ack.time = m_returnPath.GetEarliestArrival(time, 0);
+        ack.lost = m_returnPath.Varies() && m_returnPath.Cross(time, 0) == FlowPath::NEVER;
         m_network.Post(ack);
     }
 }
@@ -395,11 +604,19 @@ FlowPipe::PollAfter(FlowItem& item, int64_t delay)
 void
 FlowPipe::PollAtEarliest(FlowItem& item, int64_t now)
 {
-    if (item.unsent > 0)
+    if (item.unsent > 0 || item.dropped)
     {
+        // Once all that was under way has ended, only the retry can bring it on.
+        if (m_retry.time != FlowPath::NEVER &&
+            (!m_network.HasSegments() || now > m_window->GetLastSend() + m_window->GetTimeout()))
+        {
+            item.parked = true;
+            return;
+        }
         // It waits for an ACK, and then the rest of it has the whole path to cross.
         const uint32_t segment = m_settings.segmentSize;
-        const uint64_t segmentsAhead = (item.unsent - 1) / segment;
+        const uint64_t segmentsAhead =
+            item.unsent == 0 || m_path.Varies() ? 0 : (item.unsent - 1) / segment;
         const auto train = static_cast<int64_t>(m_path.GetSpacing(segment)) *
                            std::max<int64_t>(static_cast<int64_t>(segmentsAhead) - 1, 0);
         item.earliest = m_path.GetEarliestArrival(m_network.GetNextMove(now), 0) + train;
@@ -420,9 +637,20 @@ FlowPipe::Poll(FlowItem* item)
         }
     }
     item->released = true;
+    if (item->end > m_window->GetAcked() && !item->lost && m_returnPath.Varies())
+    {
+        // Nothing else may be left to show that its ACK was lost.
+        const int64_t now = Simulator::Now().GetTimeStep();
+        ScheduleAtSender(now + m_window->GetTimeout(), [this] { m_network.CatchUp(); });
+    }
     while (!m_items.empty() && m_items.front().released)
     {
-        m_owner.Deliver(*this, m_items.front());
+        auto& first = m_items.front();
+        m_broken = m_broken || first.lost;
+        if (!m_broken || first.kind == FlowItem::Kind::RESET)
+        {
+            m_owner.Deliver(*this, first);
+        }
         m_items.pop_front();
     }
 }

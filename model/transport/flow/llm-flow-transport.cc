@@ -34,12 +34,20 @@ class LlmFlowTransport : public LlmTransport
     void DoDispose() override;
 
   private:
+    /// What is known of the way to an address.
+    struct Remote
+    {
+        std::shared_ptr<const llm::FlowDestination> destination; //!< Of the last connection
+        uint16_t* lastPort{nullptr};
+        bool dependsOnPorts{false};
+    };
+
     /// @return null if there is no route
     std::shared_ptr<const llm::FlowDestination> FindDestination(const Address& remote);
 
     std::shared_ptr<llm::FlowNetwork> m_network;
     std::vector<std::pair<uint32_t, uint16_t>> m_ports;
-    std::map<Address, std::shared_ptr<const llm::FlowDestination>> m_destinations;
+    std::map<Address, Remote> m_remotes;
 };
 
 NS_OBJECT_ENSURE_REGISTERED(LlmFlowTransport);
@@ -58,7 +66,7 @@ void
 LlmFlowTransport::DoDispose()
 {
     StopListening();
-    m_destinations.clear();
+    m_remotes.clear();
     m_network = nullptr;
     LlmTransport::DoDispose();
 }
@@ -93,10 +101,11 @@ LlmFlowTransport::Connect(const Address& remote)
 std::shared_ptr<const llm::FlowDestination>
 LlmFlowTransport::FindDestination(const Address& remote)
 {
-    auto& known = m_destinations[remote];
-    if (known)
+    auto& known = m_remotes[remote];
+    if (known.destination && !known.dependsOnPorts)
     {
-        return known;
+        llm::FlowRouteFinder::TakePort(*known.lastPort);
+        return known.destination;
     }
     const bool ipv4 = InetSocketAddress::IsMatchingType(remote);
     if (!ipv4 && !Inet6SocketAddress::IsMatchingType(remote))
@@ -104,21 +113,27 @@ LlmFlowTransport::FindDestination(const Address& remote)
         throw LlmError("the flow transport needs an IPv4 or IPv6 address with a port");
     }
     auto network = llm::FlowNetwork::Get();
-    auto route = network->routes.Find(m_node, remote);
+    known.lastPort = &network->routes.GetLastPort(*m_node, !ipv4);
+    const auto [route, dependsOnPorts] =
+        network->routes.Find(m_node, llm::FlowRouteFinder::TakePort(*known.lastPort), remote);
     if (!route)
     {
         return nullptr;
     }
-    const auto settings = network->GetSettings(!ipv4);
-    if (settings.segmentSize + route->out.headerBytes > std::min(route->out.mtu, route->back.mtu))
+    auto settings = network->GetSettings(!ipv4);
+    const uint32_t mtu = std::min(route->out.mtu, route->back.mtu);
+    settings.segmentSize = settings.GetSegmentSize(mtu);
+    settings.followsMtu = false;
+    if (settings.segmentSize + route->out.headerBytes > mtu)
     {
         llm::RefuseFlow("a path whose MTU is too small for TCP's segments");
     }
     const uint16_t port = ipv4 ? InetSocketAddress::ConvertFrom(remote).GetPort()
                                : Inet6SocketAddress::ConvertFrom(remote).GetPort();
-    known = std::make_shared<llm::FlowDestination>(
-        llm::FlowDestination{std::move(network), std::move(route), settings, port});
-    return known;
+    known.dependsOnPorts = dependsOnPorts;
+    known.destination = std::make_shared<llm::FlowDestination>(
+        llm::FlowDestination{std::move(network), route, settings, port});
+    return known.destination;
 }
 
 } // namespace ns3

@@ -2,197 +2,125 @@
 
 #include "llm-flow-window.h"
 
-#include "../../common/llm-compat.h"
+#include "../../common/llm-defaults.h"
+#include "llm-flow-linux-window.h"
+#include "llm-flow-ns3-window.h"
 
-#include "ns3/nstime.h"
+#include "ns3/uinteger.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ns3::llm
 {
 
-namespace
+FlowSettings
+FlowSettings::Read(bool ipv6)
 {
-
-constexpr uint64_t HYSTART_LEAST_SEGMENTS = 16;
-constexpr uint32_t HYSTART_SAMPLES = 8;
-constexpr int64_t HYSTART_TRAIN_GAP_MS = 2;
-constexpr int64_t HYSTART_LEAST_RISE_MS = 4;
-constexpr int64_t HYSTART_MOST_RISE_MS = 1000;
-constexpr double CUBIC_SCALE = 0.4;
-constexpr double FEWEST_ACKS_PER_INCREASE = 2;
-constexpr double MOST_ACKS_PER_INCREASE = 20;
-
-/// Before ns-3.42, CUBIC also grows a window that the application does not fill.
-constexpr bool GROWS_UNFILLED = !LLM_NS3_AT_LEAST_3_42;
-
-} // namespace
-
-FlowWindow::FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t limit)
-    : m_segmentBytes(segmentBytes),
-      m_limit(std::max<uint64_t>(limit, segmentBytes)),
-      m_segments(std::max(initialSegments, 1U)),
-      m_millisecond(std::max<int64_t>(MilliSeconds(1).GetTimeStep(), 1))
-{
-}
-
-int64_t
-FlowWindow::Measure(int64_t now, int64_t sent) const
-{
-    // ns-3 takes a sample of zero for a microsecond.
-    return std::max((now / m_millisecond - sent / m_millisecond) * m_millisecond,
-                    m_millisecond / 1000);
-}
-
-void
-FlowWindow::OnHandshake(int64_t now, int64_t sent)
-{
-    m_smoothedRtt = Measure(now, sent);
-}
-
-uint64_t
-FlowWindow::GetRoom() const
-{
-    return std::min(m_segments * m_segmentBytes, m_limit) - (m_sent - m_acked);
-}
-
-void
-FlowWindow::OnSend(uint32_t bytes)
-{
-    m_sent += bytes;
-    m_filled = m_sent - m_acked + m_segmentBytes > m_segments * m_segmentBytes;
-}
-
-void
-FlowWindow::OnAck(int64_t now, uint64_t acked, int64_t echo)
-{
-    if (acked <= m_acked)
-    {
-        return;
-    }
-    const uint64_t segments = acked / m_segmentBytes - m_acked / m_segmentBytes;
-    m_acked = acked;
-    if (m_segments * m_segmentBytes >= m_limit)
-    {
-        return;
-    }
-
-    m_smoothedRtt += (Measure(now, echo) - m_smoothedRtt) / 8;
-    m_leastRtt = std::min(m_leastRtt, m_smoothedRtt);
-    m_slowStart = m_slowStart && !ShouldLeaveSlowStart(now);
-    if (!m_filled && !GROWS_UNFILLED)
-    {
-        return;
-    }
-    if (!m_slowStart)
-    {
-        GrowCubic(now, segments);
-        return;
-    }
-    if (m_acked > m_roundEnd)
-    {
-        m_roundEnd = m_sent;
-        m_roundStart = m_trainEnd = now;
-        m_roundSamples = 0;
-    }
-    m_segments += segments;
-}
-
-bool
-FlowWindow::ShouldLeaveSlowStart(int64_t now)
-{
-    if (m_segments < HYSTART_LEAST_SEGMENTS)
-    {
-        return false;
-    }
-    if (now - m_trainEnd <= HYSTART_TRAIN_GAP_MS * m_millisecond)
-    {
-        m_trainEnd = now;
-        if (now - m_roundStart > m_leastRtt)
-        {
-            return true;
-        }
-    }
-    if (m_roundSamples < HYSTART_SAMPLES)
-    {
-        m_roundRtt = m_roundSamples++ == 0 ? m_smoothedRtt : std::min(m_roundRtt, m_smoothedRtt);
-        return false;
-    }
-    return m_roundRtt - m_leastRtt > std::clamp(m_leastRtt,
-                                                HYSTART_LEAST_RISE_MS * m_millisecond,
-                                                HYSTART_MOST_RISE_MS * m_millisecond);
-}
-
-void
-FlowWindow::GrowCubic(int64_t now, uint64_t segments)
-{
-    if (segments == 0)
-    {
-        return;
-    }
-    if (m_epochSegments == 0)
-    {
-        m_epochStart = now;
-        m_epochSegments = m_segments;
-    }
-    const double age = static_cast<double>(now + m_leastRtt - m_epochStart) /
-                       static_cast<double>(1000 * m_millisecond);
-    const auto window = static_cast<double>(m_segments);
-    const double lead =
-        static_cast<double>(m_epochSegments) + std::floor(CUBIC_SCALE * age * age * age) - window;
-    const auto acksPerIncrease = static_cast<uint64_t>(
-        lead > 0 ? std::clamp(window / lead, FEWEST_ACKS_PER_INCREASE, MOST_ACKS_PER_INCREASE)
-                 : MOST_ACKS_PER_INCREASE);
-    m_credit += segments;
-    if (m_credit >= acksPerIncrease)
-    {
-        m_credit -= acksPerIncrease;
-        ++m_segments;
-    }
+    const auto overrides = GetTcpOverrides(ipv6);
+    // Taking a copy, as a socket does, shows that a default is used.
+    const auto read = [&](const std::string& name) {
+        const auto found = std::find_if(overrides.begin(), overrides.end(), [&](const auto& item) {
+            return item.first == name;
+        });
+        return found != overrides.end()
+                   ? found->second->Copy()
+                   : FindDefault("ns3::TcpSocket::" + name).value().Get().initialValue->Copy();
+    };
+    const auto count = [&](const char* name) {
+        return static_cast<uint32_t>(DynamicCast<UintegerValue>(read(name))->Get());
+    };
+    return {GetTcpSettings(ipv6),
+            DynamicCast<TimeValue>(read("ConnTimeout"))->Get().GetTimeStep(),
+            std::max(count("ConnCount"), 1U) - 1,
+            count("DataRetries")};
 }
 
 double
-FlowWindow::SendAlone(uint64_t bytes, double byteTime, double roundTrip)
+FlowRamp::Send(uint64_t bytes, double byteTime, double roundTrip)
 {
+    // Beyond slow start, CUBIC follows its curve, and adds at least 5% or a segment in a round.
+    constexpr uint64_t SEGMENTS_PER_INCREASE = 20;
+    constexpr double CURVE_SCALE = 0.4;
+    const uint64_t plateau = std::max(segments, threshold);
+    double age = 0;
     double stalled = 0;
     while (true)
     {
-        const uint64_t window = std::min(m_segments, m_limit / m_segmentBytes) * m_segmentBytes;
-        const double idle = roundTrip - static_cast<double>(window) * byteTime;
-        if (idle <= 0 || bytes <= window)
+        const uint64_t window = std::min(segments, limit / segmentBytes) * segmentBytes;
+        fillsPath = roundTrip <= static_cast<double>(window) * byteTime;
+        if (fillsPath || bytes <= window)
         {
+            lastSegments = fillsPath ? 0 : bytes / segmentBytes;
             return stalled + static_cast<double>(bytes) * byteTime;
         }
-        // The window doubles each round trip until it is at its limit, and stays there.
-        const bool atLimit = m_segments * m_segmentBytes >= m_limit;
+        const bool atLimit = segments * segmentBytes >= limit;
         const uint64_t rounds = atLimit ? (bytes - 1) / window : 1;
         stalled += static_cast<double>(rounds) * roundTrip;
         bytes -= rounds * window;
-        m_segments *= atLimit ? 1 : 2;
+        if (!atLimit && segments < threshold)
+        {
+            segments = std::min(2 * segments, threshold);
+        }
+        else if (!atLimit)
+        {
+            age += TimeStep(static_cast<uint64_t>(roundTrip)).GetSeconds();
+            const uint64_t least =
+                segments + std::max<uint64_t>(segments / SEGMENTS_PER_INCREASE, 1);
+            const uint64_t curve = plateau + static_cast<uint64_t>(CURVE_SCALE * age * age * age);
+            segments = std::max(least, std::min(curve, segments + segments / 2));
+        }
     }
 }
 
-double
-FlowWindow::GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const
+std::unique_ptr<FlowWindow>
+FlowWindow::Make(const FlowSettings& settings)
 {
-    const auto segment = static_cast<double>(m_segmentBytes);
-    const auto limit = static_cast<double>(m_limit / m_segmentBytes * m_segmentBytes);
-    double window = std::min(static_cast<double>(m_segments) * segment, limit);
-    auto left = static_cast<double>(bytes);
-    double stalled = 0;
-    while (window < limit && left > window && window * byteTime < roundTrip)
+    if (settings.profile == TcpProfile::LINUX)
     {
-        const bool trainsMeet = window >= HYSTART_LEAST_SEGMENTS * segment &&
-                                roundTrip - window * byteTime <=
-                                    static_cast<double>(HYSTART_TRAIN_GAP_MS * m_millisecond);
-        stalled += roundTrip;
-        left -= window;
-        window *= m_slowStart && !trainsMeet ? 2 : 1 + 1 / MOST_ACKS_PER_INCREASE;
+        return std::make_unique<FlowLinuxWindow>(settings);
     }
-    window = std::min(window, limit);
-    const double rounds = window * byteTime < roundTrip ? std::ceil(left / window) - 1 : 0;
-    return stalled + rounds * roundTrip + (left - rounds * window) * byteTime;
+    return std::make_unique<FlowNs3Window>(settings);
+}
+
+FlowWindow::FlowWindow(const FlowSettings& settings)
+    : m_settings(settings),
+      m_segmentBytes(settings.segmentSize),
+      m_limit(std::max(std::min(settings.sendBuffer, settings.receiveBuffer), settings.segmentSize))
+{
+}
+
+FlowBackoff
+FlowWindow::GetBackoff(bool alone) const
+{
+    FlowBackoff backoff;
+    backoff.asLinux = m_settings.profile == TcpProfile::LINUX;
+    backoff.timeout = GetTimeout();
+    backoff.retries = m_settings.dataRetries;
+    if (backoff.asLinux)
+    {
+        // A lone segment may be waiting for a delayed ACK.
+        const Time margin = alone ? m_settings.minRto : MilliSeconds(2);
+        backoff.probe = std::min(2 * GetSmoothedRtt() + margin.GetTimeStep(), backoff.timeout);
+    }
+    return backoff;
+}
+
+FlowBackoff
+FlowWindow::GetStreamBackoff(int64_t roundTrip) const
+{
+    auto backoff = GetBackoff(true);
+    backoff.timeout =
+        std::max(roundTrip + m_settings.rtoMargin.GetTimeStep(), m_settings.minRto.GetTimeStep());
+    return backoff;
+}
+
+FlowBackoff
+FlowWindow::GetSynBackoff() const
+{
+    FlowBackoff backoff;
+    backoff.timeout = m_settings.synTimeout;
+    backoff.retries = m_settings.synRetries;
+    return backoff;
 }
 
 } // namespace ns3::llm

@@ -3,73 +3,148 @@
 #ifndef LLM_FLOW_WINDOW_H
 #define LLM_FLOW_WINDOW_H
 
+#include "../tcp/llm-tcp-settings.h"
+#include "llm-flow-backoff.h"
+
 #include <cstdint>
 #include <limits>
+#include <memory>
 
 namespace ns3::llm
 {
 
-/// The congestion window of a TCP sender that loses nothing: CUBIC (RFC 9438) with HyStart, with
-/// the constants and the millisecond timestamps of ns-3. Times are ns-3 time steps.
+/// The settings of the tcp transport, with those that matter only in an outage.
+struct FlowSettings : TcpSettings
+{
+    static FlowSettings Read(bool ipv6);
+
+    int64_t synTimeout{0};
+    uint32_t synRetries{0};
+    uint32_t dataRetries{0};
+};
+
+/// A window that grows once a round trip, as a bulk transfer's does.
+struct FlowRamp
+{
+    /// Grows as if `bytes` crossed an idle path, and returns how long they take to leave.
+    /// @param byteTime of the path's slowest link
+    double Send(uint64_t bytes, double byteTime, double roundTrip);
+
+    uint64_t segmentBytes{0};
+    uint64_t limit{0}; //!< The most that the buffers allow in flight, in bytes
+    uint64_t segments{0};
+    uint64_t threshold{std::numeric_limits<uint64_t>::max()}; //!< Of slow start
+
+    bool fillsPath{false};    //!< After Send: whether the window no longer held it back
+    uint64_t lastSegments{0}; //!< If not, those of the last round
+};
+
+/// The congestion window and timers of a TCP sender. Times are ns-3 time steps.
 class FlowWindow
 {
   public:
-    /// @param limit the most that the buffers allow in flight, in bytes
-    FlowWindow(uint32_t segmentBytes, uint32_t initialSegments, uint64_t limit);
+    /// One that follows the profile of the settings, which must outlive it.
+    static std::unique_ptr<FlowWindow> Make(const FlowSettings& settings);
+
+    virtual ~FlowWindow() = default;
 
     /// Takes the first sample of the round-trip time, from a SYN that left at `sent`.
-    void OnHandshake(int64_t now, int64_t sent);
+    virtual void OnHandshake(int64_t now, int64_t sent) = 0;
 
-    /// How many more bytes may be sent now.
-    uint64_t GetRoom() const;
+    /// The application has something to send.
+    virtual void OnWrite(int64_t now)
+    {
+    }
+
+    /// Sends the next segment of a message, and returns its size; 0 if the window is full.
+    uint32_t Send(int64_t now, uint64_t unsent)
+    {
+        const uint32_t bytes = Admit(now, unsent);
+        m_sent += bytes;
+        m_lastSend = bytes > 0 ? now : m_lastSend;
+        return bytes;
+    }
+
+    /// It has sent all that it has, or that the window allows.
+    virtual void OnSendEnd(int64_t now)
+    {
+    }
+
+    /// Tokens or a bulk transfer, which have no segments, have been leaving until now.
+    void OnFluidSend(int64_t now)
+    {
+        m_lastSend = now;
+    }
+
+    /// @param acked all bytes that the receiver has
+    /// @param echo the timestamp that the receiver returns
+    virtual void OnAck(int64_t now, uint64_t acked, int64_t echo) = 0;
+
+    /// Shrinks, and forgets what is in flight.
+    /// @param timeouts 0 if an ACK showed the loss
+    /// @param received all bytes that the receiver has
+    void OnLoss(int64_t now, uint32_t timeouts, uint64_t received)
+    {
+        m_sent = m_acked = received;
+        Shrink(now, timeouts);
+    }
+
+    virtual FlowRamp GetRamp() const = 0;
+
+    /// Takes the window that a bulk transfer leaves.
+    virtual void OnBulk(const FlowRamp& ramp) = 0;
+
+    /// How long a bulk transfer would take if HyStart ended slow start too soon; 0 if it cannot.
+    virtual double GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const
+    {
+        return 0;
+    }
+
+    /// How many of a stream's packets may be in flight, at least.
+    virtual uint64_t GetStreamWindow(uint32_t tokenBytes) const = 0;
+
+    virtual int64_t GetSmoothedRtt() const = 0;
+
+    /// The retransmission timeout, before any back-off.
+    virtual int64_t GetTimeout() const = 0;
+
+    /// @param alone whether only one segment is in flight
+    FlowBackoff GetBackoff(bool alone) const;
+
+    /// That of a stream, whose many samples have taken the caution out of the timeout.
+    FlowBackoff GetStreamBackoff(int64_t roundTrip) const;
+
+    FlowBackoff GetSynBackoff() const;
 
     uint64_t GetSent() const
     {
         return m_sent;
     }
 
-    void OnSend(uint32_t bytes);
+    uint64_t GetAcked() const
+    {
+        return m_acked;
+    }
 
-    /// @param acked all bytes that the receiver has
-    /// @param echo the timestamp that the receiver returns
-    void OnAck(int64_t now, uint64_t acked, int64_t echo);
+    int64_t GetLastSend() const
+    {
+        return m_lastSend;
+    }
 
-    /// Grows as if `bytes` crossed an idle path, and returns how long they take to leave.
-    /// It stays in slow start.
-    /// @param byteTime of the path's slowest link
-    double SendAlone(uint64_t bytes, double byteTime, double roundTrip);
+  protected:
+    explicit FlowWindow(const FlowSettings& settings);
 
-    /// What SendAlone would return if HyStart ended slow start at its first chance.
-    double GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const;
+    /// What Send returns. The bytes are not yet in m_sent.
+    virtual uint32_t Admit(int64_t now, uint64_t unsent) = 0;
 
-  private:
-    /// The time between two instants, as timestamps of whole milliseconds show it.
-    int64_t Measure(int64_t now, int64_t sent) const;
+    virtual void Shrink(int64_t now, uint32_t timeouts) = 0;
 
-    bool ShouldLeaveSlowStart(int64_t now);
-    void GrowCubic(int64_t now, uint64_t segments);
-
+    const FlowSettings& m_settings;
     uint64_t m_segmentBytes;
-    uint64_t m_limit;
-    uint64_t m_segments; //!< The window
+    uint64_t m_limit; //!< The most that the buffers allow in flight, in bytes
     uint64_t m_sent{0};
     uint64_t m_acked{0};
-    bool m_filled{false}; //!< Whether the last segment used up the window
-
-    int64_t m_millisecond;
-    int64_t m_smoothedRtt{0};
-    int64_t m_leastRtt{std::numeric_limits<int64_t>::max()};
-
-    bool m_slowStart{true};
-    uint64_t m_roundEnd{0}; //!< A new round begins once more than this is acknowledged
-    int64_t m_roundStart{0};
-    int64_t m_trainEnd{0}; //!< Last of the closely spaced ACKs that began the round
-    int64_t m_roundRtt{0};
-    uint32_t m_roundSamples{0};
-
-    int64_t m_epochStart{0};
-    uint64_t m_epochSegments{0};
-    uint64_t m_credit{0}; //!< Acknowledged segments that have not yet raised the window
+    int64_t m_lastSend{0};
 };
 
 } // namespace ns3::llm

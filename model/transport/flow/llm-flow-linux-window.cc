@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include "llm-flow-linux-window.h"
+
+#include <algorithm>
+
+namespace ns3::llm
+{
+
+FlowLinuxWindow::FlowLinuxWindow(const FlowSettings& settings)
+    : FlowWindow(settings),
+      m_initial(std::max(settings.initialWindow, 1U)),
+      m_window{m_initial},
+      m_roundTrip(settings)
+{
+}
+
+void
+FlowLinuxWindow::OnHandshake(int64_t now, int64_t sent)
+{
+    m_roundTrip.OnSample(TimeStep(now - sent), m_acked, m_sent);
+    m_use.Reset(TimeStep(now));
+    m_lastSend = now;
+}
+
+void
+FlowLinuxWindow::OnWrite(int64_t now)
+{
+    if (m_sent > m_acked)
+    {
+        return;
+    }
+    const Time idle = TimeStep(now - m_lastSend);
+    m_law.OnResume(TimeStep(now), idle);
+    if (const Time timeout = m_roundTrip.GetTimeout(); idle > timeout)
+    {
+        m_window = RestartAfterIdle(m_window, m_initial, idle, timeout);
+        m_use.Reset(TimeStep(now));
+    }
+}
+
+uint32_t
+FlowLinuxWindow::Admit(int64_t now, uint64_t unsent)
+{
+    // Messages that leave together share packets, and it is packets that the window counts.
+    const bool joins = m_lastPacketRoom > 0 && CountInFlight() > 0 && m_packets.back().time == now;
+    const uint64_t room = joins ? m_lastPacketRoom : m_segmentBytes;
+    const uint64_t bytes = std::min(unsent, room);
+    if ((!joins && CountInFlight() >= m_window.size) || m_sent - m_acked + bytes > m_limit)
+    {
+        return 0;
+    }
+    if (joins)
+    {
+        m_packets.back().end += bytes;
+    }
+    else
+    {
+        m_packets.push_back({m_sent + bytes, now});
+    }
+    m_lastPacketRoom = room - bytes;
+    return static_cast<uint32_t>(bytes);
+}
+
+void
+FlowLinuxWindow::OnSendEnd(int64_t now)
+{
+    m_use.OnSend(CountInFlight() >= m_window.size, CountInFlight(), m_acked, m_sent);
+    m_window = m_use.Decay(m_window, m_initial, TimeStep(now), m_roundTrip.GetTimeout());
+}
+
+void
+FlowLinuxWindow::OnAck(int64_t now, uint64_t acked, int64_t /* echo */)
+{
+    m_acked = std::max(m_acked, acked);
+    const std::size_t first = m_firstInFlight;
+    while (m_firstInFlight < m_packets.size() && m_packets[m_firstInFlight].end <= acked)
+    {
+        ++m_firstInFlight;
+    }
+    if (m_firstInFlight == first)
+    {
+        return;
+    }
+
+    const Time time = TimeStep(now);
+    m_roundTrip.OnSample(TimeStep(now - m_packets[first].time), m_acked, m_sent);
+    m_law.OnSample(m_window,
+                   {time,
+                    TimeStep(now - m_packets[m_firstInFlight - 1].time),
+                    m_roundTrip.GetSmoothed(),
+                    m_acked,
+                    m_sent,
+                    m_settings.segmentSize});
+    if (m_use.MayGrow(m_window))
+    {
+        m_law.Grow(m_window, static_cast<uint32_t>(m_firstInFlight - first), time);
+    }
+    if (m_firstInFlight >= CountInFlight())
+    {
+        m_packets.erase(m_packets.begin(), m_packets.end() - CountInFlight());
+        m_firstInFlight = 0;
+    }
+}
+
+void
+FlowLinuxWindow::Shrink(int64_t now, uint32_t timeouts)
+{
+    m_window.threshold = m_law.OnCongestion(m_window.size);
+    m_window.size = timeouts > 0 ? 1 : m_window.threshold;
+    if (timeouts > 0)
+    {
+        m_law = {};
+    }
+    m_use.Reset(TimeStep(now));
+    m_packets.clear();
+    m_firstInFlight = 0;
+}
+
+FlowRamp
+FlowLinuxWindow::GetRamp() const
+{
+    return {m_segmentBytes, m_limit, m_window.size, m_window.threshold};
+}
+
+void
+FlowLinuxWindow::OnBulk(const FlowRamp& ramp)
+{
+    // HyStart ends slow start once the window fills the path, and not before.
+    m_window = {static_cast<uint32_t>(ramp.segments), static_cast<uint32_t>(ramp.threshold)};
+    if (ramp.fillsPath)
+    {
+        m_window.size = std::max(m_window.size,
+                                 std::min(m_window.threshold, TcpCubicLaw::HYSTART_LEAST_WINDOW));
+        m_window.threshold = std::min(m_window.threshold, m_window.size);
+    }
+    else if (m_window.IsInSlowStart())
+    {
+        m_window.size = static_cast<uint32_t>(
+            std::min<uint64_t>(ramp.segments + ramp.lastSegments, m_window.threshold));
+    }
+}
+
+uint64_t
+FlowLinuxWindow::GetStreamWindow(uint32_t /* tokenBytes */) const
+{
+    return m_window.size;
+}
+
+int64_t
+FlowLinuxWindow::GetSmoothedRtt() const
+{
+    return m_roundTrip.GetSmoothed().GetTimeStep();
+}
+
+int64_t
+FlowLinuxWindow::GetTimeout() const
+{
+    return m_roundTrip.GetTimeout().GetTimeStep();
+}
+
+} // namespace ns3::llm
