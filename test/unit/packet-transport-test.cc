@@ -351,27 +351,40 @@ TEST_F(Network, UdpHoldsBackNoTokenForRandomLoss)
 
 TEST_F(Network, UdpBacksOffFromAnOverloadedLink)
 {
-    // Eight streams offer 8 x 50 x 335 bytes a second, 1.07 Mb/s. In 20 s that alone would queue 51
-    // s.
+    // A stream of 10 s starts every second. Ten offer 10 x 50 x 335 bytes a second, or 1.34 Mb/s,
+    // and all twenty would keep the link busy for 89 s.
     m_name = "udp";
     Set("LinkRate", "0.3Mbps");
     Build();
     Listen(Server());
     std::vector<const End*> clients;
-    for (size_t i = 0; i < 8; ++i)
+    for (size_t i = 0; i < 20; ++i)
     {
-        clients.push_back(&Connect(Client(), Server()));
-        Stream(Seconds(1), 1000, i);
+        At(Seconds(i), [&] { clients.push_back(&Connect(Client(), Server())); });
+        Stream(Seconds(i + 1), 500, i);
     }
-    const End* newcomer = nullptr;
-    At(Seconds(15), [&] { newcomer = &Connect(Client(), Server()); });
     Run();
-    EXPECT_LT(newcomer->opened, Seconds(15 + 1));
-    for (const End* client : clients)
+    for (size_t i = 0; i < clients.size(); ++i)
     {
-        ExpectTokens(*client, 1000);
-        EXPECT_LT(client->times.back(), Seconds(21 + 1));
+        ExpectTokens(*clients[i], 500);
+        EXPECT_LT(clients[i]->opened, Seconds(i + 1));
+        EXPECT_LT(clients[i]->times.back(), Seconds(i + 1 + 10 + 1));
     }
+    EXPECT_TRUE(LlmTakeWarnings().empty());
+}
+
+TEST_F(Network, UdpWarnsOfAQueueThatItCannotDrain)
+{
+    // Even at 34 bytes each, 50 tokens a second need 14 kb/s.
+    m_name = "udp";
+    Set("LinkRate", "10kbps");
+    Build();
+    Listen(Server());
+    const auto& client = Connect(Client(), Server());
+    Stream(Seconds(1), 1000);
+    Run();
+    ExpectTokens(client, 1000);
+    EXPECT_EQ(LlmTakeWarnings().size(), 1U);
 }
 
 class OverUdp : public Transport

@@ -378,26 +378,27 @@ TEST_F(Recovery, ASampleLeavesOutTheAckDelayUpToItsLimit)
     EXPECT_NEAR(Until(recovery.GetDeadline()), 101 + (3 * 50 + 8) + 25, 1e-6);
 }
 
-TEST_F(Recovery, TheWindowGrowsOnlyWhileDataWaits)
+TEST_F(Recovery, TheWindowGrowsOnlyByPacketsThatOtherDataWaitedFor)
 {
-    Send(4);
+    Send(2);
+    recovery.GetCongestion().OnBacklog();
+    Wait(1);
+    Send(3);
     Wait(100);
-    Acknowledge(1, 2);
-    EXPECT_EQ(GetWindow(), 12000);
-    recovery.GetCongestion().SetBacklog(true);
-    Acknowledge(3, 4);
+    Acknowledge(1, 5);
     EXPECT_EQ(GetWindow(), 12000 + 2 * 1200);
 }
 
 TEST_F(Recovery, AfterALossTheWindowGrowsByADatagramARoundTrip)
 {
-    recovery.GetCongestion().SetBacklog(true);
     Send(4);
+    recovery.GetCongestion().OnBacklog();
     Wait(100);
     Acknowledge(2, 4);
     EXPECT_EQ(GetWindow(), 6000);
     Wait(1);
     Send(1);
+    recovery.GetCongestion().OnBacklog();
     Wait(100);
     Acknowledge(5, 5);
     EXPECT_EQ(GetWindow(), 6000 + 1200 / 5);
@@ -428,8 +429,8 @@ TEST_F(Recovery, LossesThatSpanLessOnlyHalveIt)
 
 TEST_F(Recovery, PacesAllButABurstOfTheFirstWindow)
 {
-    recovery.GetCongestion().SetBacklog(true);
     Send(10);
+    recovery.GetCongestion().OnBacklog();
     EXPECT_FALSE(recovery.GetSendTime());
     Wait(100);
     Acknowledge(1, 10);

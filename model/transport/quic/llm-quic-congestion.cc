@@ -53,7 +53,7 @@ void
 QuicCongestion::OnAcknowledged(size_t bytes, Time sent)
 {
     Forget(bytes);
-    if (m_backlog && !IsInRecovery(sent))
+    if (sent <= m_lastBacklog && !IsInRecovery(sent))
     {
         m_window.Grow(static_cast<double>(bytes));
     }

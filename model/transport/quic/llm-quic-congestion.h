@@ -20,10 +20,11 @@ class QuicCongestion
     /// When the pacer lets the next datagram go; never while the window is full.
     Deadline GetSendTime(Time roundTrip) const;
 
-    /// Whether data waits for the window or the pacer. The window grows only then.
-    void SetBacklog(bool backlog)
+    /// Data waits for the window or the pacer. Only packets that were in flight at such a time make
+    /// the window grow.
+    void OnBacklog()
     {
-        m_backlog = backlog;
+        m_lastBacklog = Simulator::Now();
     }
 
     void OnSent(size_t bytes, Time roundTrip);
@@ -49,7 +50,7 @@ class QuicCongestion
     double m_burstBytes; //!< The first window
     NewRenoWindow m_window;
     size_t m_inFlight{0};
-    bool m_backlog{false};
+    Time m_lastBacklog{Time::Min()};
     std::optional<Time> m_recoveryStart;
     double m_credit; //!< Bytes that the pacer allowed at m_lastSent
     Time m_lastSent;

@@ -171,7 +171,10 @@ QuicPacketizer::Next(uint32_t connection)
     if (size == 0)
     {
         m_probesLeft = 0;
-        m_recovery.GetCongestion().SetBacklog(!mayElicit && HasData());
+        if (!mayElicit && HasData())
+        {
+            m_recovery.GetCongestion().OnBacklog();
+        }
         return nullptr;
     }
     if (auto& first = datagram.packets.front(); first.space == INITIAL_SPACE &&

@@ -18,7 +18,7 @@ UdpConnection::UdpConnection(std::shared_ptr<DatagramPort> port,
     : m_port(std::move(port)),
       m_key(key),
       m_peerTimeout(settings.peerTimeout),
-      m_sender(settings.repeatBytes)
+      m_sender(settings.repeatBytes, settings.leastRoundTrip)
 {
     m_port->Add(m_key, this);
     m_sender.Add(Piece::Kind::OPEN);

@@ -22,6 +22,7 @@ struct UdpSettings
 {
     Time peerTimeout;
     uint32_t repeatBytes{0};
+    std::shared_ptr<Time> leastRoundTrip; //!< Shared by the connections to one host
 };
 
 /// Reliable, ordered messages over UDP. It acknowledges each datagram at once.

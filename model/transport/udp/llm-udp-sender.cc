@@ -2,9 +2,11 @@
 
 #include "llm-udp-sender.h"
 
+#include "ns3/llm-error.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ns3::llm
 {
@@ -26,9 +28,10 @@ constexpr int64_t TOLERATED_QUEUE_MS = 100;
 
 } // namespace
 
-UdpSender::UdpSender(uint32_t repeatBytes)
+UdpSender::UdpSender(uint32_t repeatBytes, std::shared_ptr<Time> leastRoundTrip)
     : m_repeatBytes(repeatBytes),
-      m_window(1, FIRST_WINDOW, LARGEST_WINDOW)
+      m_window(1, FIRST_WINDOW, LARGEST_WINDOW),
+      m_leastRoundTrip(std::move(leastRoundTrip))
 {
 }
 
@@ -88,7 +91,7 @@ Time
 UdpSender::GetBackOff() const
 {
     // Growing with the queue, it settles where the link just carries the load.
-    const Time queue = m_roundTrip.latest - m_roundTrip.least;
+    const Time queue = m_roundTrip.latest - Min(m_roundTrip.latest, *m_leastRoundTrip);
     return Max(queue - MilliSeconds(TOLERATED_QUEUE_MS), Time(0)) / 2;
 }
 
@@ -105,6 +108,11 @@ UdpSender::GetReleaseTime() const
 Datagram
 UdpSender::SendWaitingTokens()
 {
+    if (GetBackOff() > Seconds(1))
+    {
+        LlmWarn("udp's tokens met a queue of over 2 s; it has no real congestion control, so study "
+                "an overloaded link with tcp or quic");
+    }
     const auto first = m_oldest + static_cast<uint32_t>(m_sent.size());
     uint32_t count = 0;
     size_t used = 0;
@@ -256,6 +264,7 @@ UdpSender::Acknowledge(const Acknowledgement& acknowledgement)
         if (m_flights.front().number == acknowledgement.number)
         {
             m_roundTrip.Sample(Simulator::Now() - m_flights.front().time);
+            *m_leastRoundTrip = Min(*m_leastRoundTrip, m_roundTrip.latest);
         }
         Settle(m_flights.front());
     }

@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <set>
 
@@ -27,7 +28,9 @@ class UdpSender
 {
   public:
     /// @param repeatBytes the text that each repeated token adds to a datagram
-    explicit UdpSender(uint32_t repeatBytes);
+    /// @param leastRoundTrip to the peer's host, of all connections so far; it keeps this up to
+    /// date
+    UdpSender(uint32_t repeatBytes, std::shared_ptr<Time> leastRoundTrip);
 
     /// @param tokens in the message, if it is a chunk of a reply
     void Add(Bytes encoding, uint64_t size, std::optional<uint32_t> tokens);
@@ -113,6 +116,7 @@ class UdpSender
     uint32_t m_recoveryNumber{0}; //!< Losses up to this datagram have shrunk the window
 
     RoundTrip m_roundTrip;
+    std::shared_ptr<Time> m_leastRoundTrip;
     Time m_tokensSent; //!< When new ones last left
 };
 

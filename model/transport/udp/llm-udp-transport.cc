@@ -3,10 +3,13 @@
 #include "../datagram/llm-datagram-transport.h"
 #include "llm-udp-connection.h"
 
+#include "ns3/inet-socket-address.h"
+#include "ns3/inet6-socket-address.h"
 #include "ns3/nstime.h"
 #include "ns3/uinteger.h"
 
 #include <cstdint>
+#include <map>
 #include <memory>
 
 namespace ns3
@@ -31,8 +34,13 @@ class LlmUdpTransport : public llm::DatagramTransport
                 const llm::DatagramPort::Key& key,
                 const Packet& packet) override;
 
+    llm::UdpSettings GetSettings(const Address& peer);
+
     Time m_peerTimeout;
     uint32_t m_repeatBytes{0};
+
+    /// By host. A connection that opens behind a queue would take that for the path's own delay.
+    std::map<Address, std::shared_ptr<Time>> m_leastRoundTrips;
 };
 
 NS_OBJECT_ENSURE_REGISTERED(LlmUdpTransport);
@@ -60,13 +68,25 @@ LlmUdpTransport::GetTypeId()
     return tid;
 }
 
+llm::UdpSettings
+LlmUdpTransport::GetSettings(const Address& peer)
+{
+    const Address host = InetSocketAddress::IsMatchingType(peer)
+                             ? Address(InetSocketAddress::ConvertFrom(peer).GetIpv4())
+                             : Address(Inet6SocketAddress::ConvertFrom(peer).GetIpv6());
+    const auto known =
+        m_leastRoundTrips.try_emplace(host, std::make_shared<Time>(Time::Max())).first;
+    return {m_peerTimeout, m_repeatBytes, known->second};
+}
+
 Ptr<LlmConnection>
 LlmUdpTransport::Connect(const Address& remote)
 {
+    const auto port = llm::DatagramPort::Dial(m_node, remote); // Checks the address
     const auto connection =
-        ns3::Create<llm::UdpConnection>(llm::DatagramPort::Dial(m_node, remote),
+        ns3::Create<llm::UdpConnection>(port,
                                         llm::DatagramPort::MakeKey(llm::UDP_FORMAT, remote),
-                                        llm::UdpSettings{m_peerTimeout, m_repeatBytes});
+                                        GetSettings(remote));
     connection->Connect();
     return connection;
 }
@@ -76,8 +96,7 @@ LlmUdpTransport::Accept(const std::shared_ptr<llm::DatagramPort>& port,
                         const llm::DatagramPort::Key& key,
                         const Packet& packet)
 {
-    const auto connection =
-        ns3::Create<llm::UdpConnection>(port, key, llm::UdpSettings{m_peerTimeout, m_repeatBytes});
+    const auto connection = ns3::Create<llm::UdpConnection>(port, key, GetSettings(key.peer));
     connection->Accept();
     connection->Receive(packet);
     if (connection->IsOpen())
