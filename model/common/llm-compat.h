@@ -35,6 +35,60 @@ RegisterAddressType([[maybe_unused]] const char* kind, [[maybe_unused]] uint8_t 
     }
 }
 
+/// Whether TcpSocketState keeps the smoothed round trip apart from the last, as in ns-3.48.
+template <typename State, typename = void>
+inline constexpr bool HAS_SMOOTHED_RTT = false;
+template <typename State>
+inline constexpr bool HAS_SMOOTHED_RTT<State, std::void_t<decltype(&State::m_srtt)>> = true;
+
+/// Gives a TcpSocketState the round trips where this release's congestion controls look for them.
+template <typename State, typename AnyTime>
+void
+SetRoundTrips(State& state, const AnyTime& smoothed, [[maybe_unused]] const AnyTime& last)
+{
+    if constexpr (HAS_SMOOTHED_RTT<State>)
+    {
+        state.m_srtt = smoothed;
+        state.m_lastRtt = last;
+    }
+    else
+    {
+        state.m_lastRtt = smoothed;
+    }
+}
+
+/// Whether TcpSocketState has the flag without which ns-3.48's CUBIC and Reno do not grow.
+template <typename State, typename = void>
+inline constexpr bool HAS_WINDOW_LIMITED = false;
+template <typename State>
+inline constexpr bool HAS_WINDOW_LIMITED<State, std::void_t<decltype(&State::m_isCwndLimited)>> =
+    true;
+
+template <typename State>
+void
+SetWindowLimited([[maybe_unused]] State& state)
+{
+    if constexpr (HAS_WINDOW_LIMITED<State>)
+    {
+        state.m_isCwndLimited = true;
+    }
+}
+
+/// TcpSocketBase::AddSocketTags is told in ns-3.48 whether ECN may mark the packet.
+template <typename AnySocket, typename Method, typename AnyPacket>
+void
+CallAddSocketTags(AnySocket& socket, Method method, const AnyPacket& packet)
+{
+    if constexpr (std::is_invocable_v<Method, AnySocket&, AnyPacket>)
+    {
+        (socket.*method)(packet);
+    }
+    else
+    {
+        (socket.*method)(packet, packet->GetSize() > 0);
+    }
+}
+
 } // namespace ns3::llm
 
 #endif // LLM_COMPAT_H

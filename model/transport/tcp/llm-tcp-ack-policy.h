@@ -28,7 +28,7 @@ class TcpAckPolicy
     /// @param timeout this end's retransmission timeout
     bool OnData(Time now, uint32_t bytes, Time timeout);
 
-    /// Call for a segment that shows a loss: out of order, repeated, or marked by ECN.
+    /// Call for a segment that was acknowledged before.
     void EnterQuickMode();
 
     /// How long an ACK may wait. A timer that runs is not put off.

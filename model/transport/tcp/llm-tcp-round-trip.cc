@@ -12,7 +12,6 @@ namespace
 {
 
 constexpr int64_t LONGEST_TIMEOUT_S = 120;
-constexpr int64_t KERNEL_TICK_MS = 4;
 constexpr int64_t WHEEL_SLOTS = 63;
 constexpr int64_t WHEEL_LEVEL_RATIO = 8;
 

@@ -51,6 +51,8 @@ class TcpRoundTrip
     uint64_t m_roundEnd{0};
 };
 
+inline constexpr int64_t KERNEL_TICK_MS = 4;
+
 /// When a kernel timer fires that is set at `now` for `delay`. A kernel with HZ=250 counts ticks of
 /// 4 ms, and its timer wheel rounds up to 32 ms beyond 63 ticks, to 256 ms beyond 504, and so on.
 Time GetKernelTimerExpiry(Time now, Time delay);

@@ -3,6 +3,7 @@
 #include "llm-tcp-settings.h"
 
 #include "../../common/llm-defaults.h"
+#include "llm-tcp-round-trip.h"
 
 #include "ns3/double.h"
 #include "ns3/llm-error.h"
@@ -19,7 +20,7 @@ namespace
 {
 
 constexpr const char* PROFILE_ATTRIBUTE = "ns3::LlmTcpTransport::Profile";
-constexpr uint32_t ETHERNET_MTU = 1500;
+constexpr uint32_t LINEAR_SYN_TIMEOUTS = 4;
 constexpr uint32_t LARGEST_MTU = 65535;
 
 /// A changed default that only ns-3's own loss recovery can honour; null if there is none.
@@ -125,6 +126,13 @@ TcpSettings::GetSegmentSize(uint32_t mtu) const
     return followsMtu ? std::clamp(mtu, headers + 1, LARGEST_MTU) - headers : segmentSize;
 }
 
+Time
+TcpSettings::GetTimerExpiry(Time now, Time delay) const
+{
+    const Time shortest = delAckCount > 1 ? Min(minRto, delAckTimeout) : minRto;
+    return shortest < MilliSeconds(KERNEL_TICK_MS) ? now + delay : GetKernelTimerExpiry(now, delay);
+}
+
 TcpOverrides
 GetTcpOverrides(bool ipv6)
 {
@@ -160,7 +168,10 @@ GetTcpSettings(bool ipv6)
         count("DelAckCount"),
         time("DelAckTimeout"),
         DynamicCast<const TimeValue>(GetValue(overrides, "MinRto"))->Get(),
-        DynamicCast<const TimeValue>(GetValue(overrides, "ClockGranularity"))->Get()};
+        DynamicCast<const TimeValue>(GetValue(overrides, "ClockGranularity"))->Get(),
+        FindSocketDefault("ConnCount").IsChosen() || FindSocketDefault("ConnTimeout").IsChosen()
+            ? 0
+            : LINEAR_SYN_TIMEOUTS};
     WarnIfMisleading(settings);
     return settings;
 }

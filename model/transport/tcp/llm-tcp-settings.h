@@ -25,6 +25,8 @@
 namespace ns3::llm
 {
 
+inline constexpr uint32_t ETHERNET_MTU = 1500;
+
 /// Whose TCP to follow: the default of ns3::LlmTcpTransport::Profile.
 enum class TcpProfile : uint8_t
 {
@@ -46,6 +48,9 @@ struct TcpSettings
     /// @param mtu the smaller of those two devices' MTUs
     uint32_t GetSegmentSize(uint32_t mtu) const;
 
+    /// When a Linux timer fires: at a tick of the kernel, unless the script asks for shorter waits.
+    Time GetTimerExpiry(Time now, Time delay) const;
+
     TcpProfile profile{TcpProfile::LINUX};
     uint32_t segmentSize{0};   //!< At an MTU of 1500
     bool followsMtu{false};    //!< Not under ns3, nor if the script chose the size
@@ -60,6 +65,9 @@ struct TcpSettings
     Time delAckTimeout;
     Time minRto;
     Time rtoMargin; //!< The least by which the timeout exceeds the smoothed round trip
+
+    /// So many SYNs are repeated without doubling the wait, besides those of ConnCount.
+    uint32_t linearSynTimeouts{0};
 };
 
 /// Throws LlmError for an unknown profile. Warns of settings that mislead.

@@ -3,13 +3,14 @@
 #include "../llm-message.h"
 #include "llm-tcp-closing.h"
 #include "llm-tcp-connection.h"
+#include "llm-tcp-linux-socket.h"
 #include "llm-tcp-settings.h"
+#include "llm-tcp-socket-factory.h"
 
 #include "ns3/inet6-socket-address.h"
 #include "ns3/llm-transport.h"
 #include "ns3/socket.h"
 #include "ns3/string.h"
-#include "ns3/tcp-socket-factory.h"
 
 #include <array>
 #include <memory>
@@ -20,7 +21,7 @@
 namespace ns3
 {
 
-/// Messages over ns-3's own TCP.
+/// Messages over TCP, Linux's or ns-3's own.
 class LlmTcpTransport : public LlmTransport
 {
   public:
@@ -34,10 +35,18 @@ class LlmTcpTransport : public LlmTransport
     void DoDispose() override;
 
   private:
+    struct Setup
+    {
+        llm::TcpSettings settings;
+        llm::TcpOverrides overrides;
+    };
+
+    const Setup& GetSetup(bool ipv6);
+    TypeId GetFactory(bool ipv6);
     void Configure(Ptr<Socket> socket, bool ipv6);
 
     std::string m_profile; //!< Only for show: llm-tcp-settings.h reads the default, for flow too
-    std::array<std::optional<llm::TcpOverrides>, 2> m_overrides; //!< For IPv4 and IPv6
+    std::array<std::optional<Setup>, 2> m_setups; //!< For IPv4 and IPv6
     std::vector<Ptr<Socket>> m_listeners;
 
     /// Shared with half-open sockets, which may outlive the port.
@@ -89,7 +98,7 @@ LlmTcpTransport::Listen(uint16_t port, AcceptCallback accept)
     m_accept = std::make_shared<AcceptCallback>(std::move(accept));
     for (const bool ipv6 : {false, true})
     {
-        if (const auto socket = llm::BindPort(port, ipv6, m_node, TcpSocketFactory::GetTypeId()))
+        if (const auto socket = llm::BindPort(port, ipv6, m_node, GetFactory(ipv6)))
         {
             Configure(socket, ipv6);
             socket->Listen();
@@ -116,8 +125,9 @@ LlmTcpTransport::StopListening()
 Ptr<LlmConnection>
 LlmTcpTransport::Connect(const Address& remote)
 {
-    const auto socket = llm::CreateSocketFor(remote, m_node, TcpSocketFactory::GetTypeId());
-    Configure(socket, Inet6SocketAddress::IsMatchingType(remote));
+    const bool ipv6 = Inet6SocketAddress::IsMatchingType(remote);
+    const auto socket = llm::CreateSocketFor(remote, m_node, GetFactory(ipv6));
+    Configure(socket, ipv6);
     const auto connection = ns3::Create<llm::TcpConnection>(socket);
     connection->Connect(remote);
     return connection;
@@ -130,17 +140,34 @@ LlmTcpTransport::DoDispose()
     LlmTransport::DoDispose();
 }
 
+const LlmTcpTransport::Setup&
+LlmTcpTransport::GetSetup(bool ipv6)
+{
+    auto& setup = m_setups[ipv6 ? 1 : 0];
+    if (!setup)
+    {
+        setup = {llm::GetTcpSettings(ipv6), llm::GetTcpOverrides(ipv6)};
+    }
+    return *setup;
+}
+
+TypeId
+LlmTcpTransport::GetFactory(bool ipv6)
+{
+    return llm::ProvideTcpSocketFactory(GetSetup(ipv6).settings.profile, m_node);
+}
+
 void
 LlmTcpTransport::Configure(Ptr<Socket> socket, bool ipv6)
 {
-    auto& overrides = m_overrides[ipv6 ? 1 : 0];
-    if (!overrides)
-    {
-        overrides = llm::GetTcpOverrides(ipv6);
-    }
-    for (const auto& [name, value] : *overrides)
+    const auto& [settings, overrides] = GetSetup(ipv6);
+    for (const auto& [name, value] : overrides)
     {
         socket->SetAttribute(name, *value);
+    }
+    if (const auto linuxSocket = DynamicCast<llm::LinuxTcpSocket>(socket))
+    {
+        linuxSocket->Configure(settings);
     }
 }
 

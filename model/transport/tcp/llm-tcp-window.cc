@@ -7,18 +7,6 @@
 namespace ns3::llm
 {
 
-namespace
-{
-
-/// Lets slow start regain most of a window that is given up without a loss.
-uint32_t
-RememberWindow(const TcpWindow& window)
-{
-    return std::max(window.threshold, window.size / 2 + window.size / 4);
-}
-
-} // namespace
-
 TcpWindow
 RestartAfterIdle(TcpWindow window, uint32_t initial, Time idle, Time timeout)
 {
@@ -26,7 +14,7 @@ RestartAfterIdle(TcpWindow window, uint32_t initial, Time idle, Time timeout)
     {
         return window;
     }
-    window.threshold = RememberWindow(window);
+    window.threshold = window.GetRemembered();
     for (; idle > timeout && window.size > initial; idle -= timeout)
     {
         window.size = std::max(window.size / 2, initial);
@@ -63,7 +51,7 @@ TcpWindowUse::Decay(TcpWindow window, uint32_t initial, Time now, Time timeout)
     {
         if (const uint32_t used = std::max(m_used, initial); used < window.size)
         {
-            window = {(window.size + used) / 2, RememberWindow(window)};
+            window = {(window.size + used) / 2, window.GetRemembered()};
         }
         Reset(now);
     }

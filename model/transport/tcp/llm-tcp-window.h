@@ -5,6 +5,7 @@
 
 #include "ns3/nstime.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -17,6 +18,12 @@ struct TcpWindow
     bool IsInSlowStart() const
     {
         return size < threshold;
+    }
+
+    /// A threshold that lets slow start regain most of this window, if it is given up without loss.
+    uint32_t GetRemembered() const
+    {
+        return std::max(threshold, size / 2 + size / 4);
     }
 
     uint32_t size{0};
