@@ -47,12 +47,14 @@ using Tally = std::map<LlmStatus, uint32_t>;
 class Deployment
 {
   public:
-    /// @param protocol a transport, perhaps followed by Http2
+    /// @param protocol a transport, perhaps followed by Http2 or by Ns3, the profile
     Deployment(const std::string& protocol, Shape shape, uint32_t seed)
-        : m_transport(protocol.substr(0, protocol.find("Http2"))),
-          m_http2(m_transport != protocol),
+        : m_transport(protocol.substr(0, protocol.find_first_of("HN"))),
+          m_http2(protocol == m_transport + "Http2"),
           m_random(seed)
     {
+        Config::SetDefault("ns3::LlmTcpTransport::Profile",
+                           StringValue(protocol == m_transport + "Ns3" ? "ns3" : "linux"));
         BuildNetwork(shape, seed);
         InstallServers(shape);
         InstallClients();
@@ -352,8 +354,9 @@ GetName(const testing::TestParamInfo<Faults::ParamType>& test)
 INSTANTIATE_TEST_SUITE_P(
     ,
     Faults,
-    testing::Combine(testing::Values("tcp", "udp", "quic", "flow", "tcpHttp2", "flowHttp2"),
-                     testing::Values(Shape::ONE_SERVER, Shape::ROUTED, Shape::DISAGGREGATED)),
+    testing::Combine(
+        testing::Values("tcp", "tcpNs3", "udp", "quic", "flow", "tcpHttp2", "flowHttp2"),
+        testing::Values(Shape::ONE_SERVER, Shape::ROUTED, Shape::DISAGGREGATED)),
     GetName);
 
 // For a longer search: --gtest_repeat=100 --gtest_shuffle, which draws other schedules each time.

@@ -29,6 +29,11 @@ class Transport : public Network, public testing::WithParamInterface<std::tuple<
     Transport()
     {
         std::tie(m_name, m_ipv6) = GetParam();
+        if (m_name == "tcpNs3")
+        {
+            m_name = "tcp";
+            Config::SetDefault("ns3::LlmTcpTransport::Profile", StringValue("ns3"));
+        }
     }
 
     /// What the bytes of a handshake may add on a link, in seconds. QUIC's are about 4300, and two
@@ -41,7 +46,8 @@ class Transport : public Network, public testing::WithParamInterface<std::tuple<
 
 INSTANTIATE_TEST_SUITE_P(,
                          Transport,
-                         testing::Combine(testing::Values("tcp", "udp", "quic"), testing::Bool()),
+                         testing::Combine(testing::Values("tcp", "tcpNs3", "udp", "quic"),
+                                          testing::Bool()),
                          [](const auto& test) {
                              return std::get<0>(test.param) +
                                     std::string(std::get<1>(test.param) ? "6" : "4");
@@ -222,6 +228,13 @@ TEST_P(Transport, ADeadLinkEndsEveryConnectionThatHasSomethingToSay)
     Run();
     EXPECT_EQ(m_accepted.at(0)->reason, "connection lost");
     EXPECT_EQ(late->reason, "connection timed out");
+    if (m_name == "tcp" && GetTcpSettings(m_ipv6).profile == TcpProfile::LINUX)
+    {
+        // Four more SYNs, and the kernel rounds each wait up by an eighth at most.
+        EXPECT_GE(late->closed.GetSeconds(), 2 + 67);
+        EXPECT_LE(late->closed.GetSeconds(), 2 + 67 * 1.125);
+        return;
+    }
     EXPECT_NEAR(late->closed.GetSeconds(), m_name == "tcp" ? 2 + 63 : 2 + 60, 0.01);
 }
 
