@@ -46,7 +46,7 @@ LlmTopologyHelper::CheckFabric() const
     }
     if (m_fabric == "star" && m_oversubscription != 1)
     {
-        throw LlmError(type + "Oversubscription needs " + type + "Fabric=leaf-spine");
+        LlmWarn(type + "Oversubscription has no effect without " + type + "Fabric=leaf-spine");
     }
     if (m_fabricMtu > 0 && m_fabricMtu < LEAST_FABRIC_MTU)
     {

@@ -39,7 +39,8 @@ def test_nothing_is_dropped_in_silence(tmp_path):
         assert words in said
     assert not succeed(tmp_path, *SMALL, "--linkTrace=t.csv", "--linkTracePeriod=1s").stderr
     assert "missing.csv" in refuse(tmp_path, *SMALL, "--linkTrace=t.csv,missing.csv")
-    assert "--fabric=leaf-spine" in refuse(tmp_path, *SMALL, "--servers=2", "--oversubscription=2")
+    said = succeed(tmp_path, *SMALL, "--servers=2", "--oversubscription=2").stderr
+    assert "--oversubscription has no effect without --fabric=leaf-spine" in said
 
 
 def test_a_sweep_notices_a_changed_trace_in_a_list(tmp_path):

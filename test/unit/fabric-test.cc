@@ -202,7 +202,6 @@ TEST_F(FabricTest, BadSettingsAreRefused)
     using Settings = std::vector<std::pair<std::string, std::string>>;
     for (const auto& settings :
          {Settings{{"Fabric", "ring"}},
-          Settings{{"Fabric", "star"}},
           Settings{{"FabricMtu", "576"}},
           Settings{{"FabricQueueSize", "100B"}},
           Settings{{"FabricQueueSize", "10p"}, {"FabricEcnThreshold", "10p"}}})

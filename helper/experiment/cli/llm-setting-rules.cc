@@ -266,9 +266,9 @@ WasUsed(const Setting& setting,
         return false;
     }
     const std::string topology = "ns3::LlmTopologyHelper::";
-    const bool ofLeaves = key == topology + "ServersPerLeaf" || key == topology + "Spines" ||
-                          key == topology + "Oversubscription";
-    if (standardScenario && (ofLeaves || boost::starts_with(key, topology + "Fabric")))
+    const bool ofLeaves = key == topology + "ServersPerLeaf" || key == topology + "Spines";
+    if (standardScenario && (ofLeaves || key == topology + "Oversubscription" ||
+                             boost::starts_with(key, topology + "Fabric")))
     {
         return network && settings.GetCount("servers") > 1 &&
                (!ofLeaves || settings.GetText(topology + "Fabric") == "leaf-spine");
