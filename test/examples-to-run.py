@@ -12,6 +12,7 @@ cpp_examples = [
     ("llm-failover", "True", "True"),
     ("llm-fewer-gaps", "True", "True"),
     ("llm-first", "True", "True"),
+    ("llm-incast", "True", "False"),
     ("llm-loss", "True", "False"),
     ("llm-lte", "True", "False"),
     ("llm-memory-limit", "True", "True"),

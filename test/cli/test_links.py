@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from simulator import refuse, succeed, summary, table
+from simulator import BUILD, refuse, succeed, summary, table
 
 COMMON = ["--policy=continuous", "--stepTime=10ms", "--outputTokens=5", "--numRequests=6",
           "--clients=2", "--out=out"]
@@ -15,7 +15,7 @@ def write_trace(path: Path, delay_ms: int) -> None:
     path.write_text(f"time_s,rate_mbps,delay_ms\n0,1000,{delay_ms}\n")
 
 
-@pytest.mark.parametrize("transport", ["tcp"])
+@pytest.mark.parametrize("transport", ["tcp", "flow"])
 @pytest.mark.parametrize("servers", [1, 2])
 def test_traces_are_dealt_over_the_clients(tmp_path, transport, servers):
     write_trace(tmp_path / "near.csv", 5)
@@ -39,6 +39,8 @@ def test_nothing_is_dropped_in_silence(tmp_path):
         assert words in said
     assert not succeed(tmp_path, *SMALL, "--linkTrace=t.csv", "--linkTracePeriod=1s").stderr
     assert "missing.csv" in refuse(tmp_path, *SMALL, "--linkTrace=t.csv,missing.csv")
+    assert "FabricQueueSize" in succeed(tmp_path, *SMALL, "--servers=2", "--transport=flow",
+                                        "--ns3::LlmTopologyHelper::FabricQueueSize=500p").stderr
     said = succeed(tmp_path, *SMALL, "--servers=2", "--oversubscription=2").stderr
     assert "--oversubscription has no effect without --fabric=leaf-spine" in said
 
@@ -75,3 +77,28 @@ def test_losses_are_counted_where_they_happen(tmp_path):
     assert figures["link.bottleneck_up.losses"] == figures["link.access_up.drops"] == 0
     succeed(tmp_path, *SMALL, "--network=none")
     assert not (tmp_path / "out/continuous/links.csv").exists()
+
+
+@pytest.mark.parametrize("transport", ["tcp", "flow"])
+def test_jumbo_frames_save_headers(tmp_path, transport):
+    succeed(tmp_path, *SMALL, f"--transport={transport}", "--servers=2", "--prefillServers=1",
+            "--fabricRate=1Gbps", "--fabricMtu=9000", "--concurrency=1",
+            "--ns3::LlmServer::KvBytesPerToken=262144")
+    # Segments of 1448 bytes would take 3% longer.
+    assert summary(tmp_path / "out/continuous")["mean_transfer_ms"] == pytest.approx(
+        2**22 * 8 * 9002 / 8948 / 1e6, rel=0.01)
+
+
+def test_dctcp_spares_an_incast_its_timeouts(tmp_path):
+    if not (BUILD / "llm-incast").exists():
+        pytest.skip("llm-incast was not built")
+    succeed(tmp_path, "--out=out", program=str(BUILD / "llm-incast"))
+    cases = {case.name: summary(case) for case in (tmp_path / "out").iterdir()}
+    cubic, dctcp = cases["cubic-100p"], cases["dctcp-100p"]
+    assert cubic["link.server_down.drops"] > 0 == cubic["link.server_down.marks"]
+    assert dctcp["link.server_down.marks"] > 0 == dctcp["link.server_down.drops"]
+    # Eight caches of 1 MiB, with their headers, through one port of 10 Gb/s.
+    least_ms = 8 * 2**20 * 8 * 1502 / 1448 / 1e7
+    assert dctcp["max_transfer_ms"] == pytest.approx(least_ms, rel=0.03)
+    assert least_ms < cases["dctcp-40p"]["max_transfer_ms"] < 2 * least_ms
+    assert cases["cubic-40p"]["max_transfer_ms"] > 200

@@ -165,6 +165,16 @@ UsesTransport(const Settings& settings, const std::string& name)
 }
 
 bool
+UsesOnlyFlow(const Settings& settings)
+{
+    const auto follows = [&](const char* key) {
+        return settings.GetText(key).empty() || settings.GetText(key) == "flow";
+    };
+    return settings.GetText(attributes::TRANSPORT) == "flow" &&
+           follows("ns3::LlmRouter::BackendTransport") && follows("ns3::LlmServer::KvTransport");
+}
+
+bool
 IsSameTime(const std::string& one, const std::string& other)
 {
     try
@@ -266,6 +276,12 @@ WasUsed(const Setting& setting,
         return false;
     }
     const std::string topology = "ns3::LlmTopologyHelper::";
+    if (standardScenario &&
+        (key == topology + "FabricQueueSize" || key == topology + "FabricEcnThreshold") &&
+        UsesOnlyFlow(settings))
+    {
+        return false;
+    }
     const bool ofLeaves = key == topology + "ServersPerLeaf" || key == topology + "Spines";
     if (standardScenario && (ofLeaves || key == topology + "Oversubscription" ||
                              boost::starts_with(key, topology + "Fabric")))
