@@ -141,9 +141,11 @@ class IdleLinkCase : public NetworkCase
         const double onOpenConnection =
             cross(headers + 500 + 4 * 100) + STEP + 100 * PREFILL_TOKEN + cross(headers + 267);
 
-        // TCP's SYNs have 4 more bytes of options, and its ACK goes ahead of the request.
+        // TCP's SYNs have 4 more bytes of options, and as packets 4 for the MSS. Its ACK goes ahead
+        // of the request.
+        const double syn = headers + (m_transport == "tcp" ? 8 : 4);
         const double handshake =
-            tcp ? 2 * cross(headers + 4) + 8 * headers / ACCESS_RATE : 2 * cross(headers);
+            tcp ? 2 * cross(syn) + 8 * headers / ACCESS_RATE : 2 * cross(headers);
         NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(0), handshake + onOpenConnection, 2e-8, "new connection");
         NS_TEST_EXPECT_MSG_EQ_TOL(GetTtft(1), onOpenConnection, 2e-8, "reused connection");
 
