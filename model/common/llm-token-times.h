@@ -81,6 +81,13 @@ class TokenTimes
 
     void AddChunk(int64_t time, uint32_t tokens);
 
+    /// Appends a piece of another record, or a part of one.
+    void AddPiece(Piece piece)
+    {
+        m_tokens += piece.tokens;
+        m_pieces.push_back(std::move(piece));
+    }
+
     /// From now on the reply gains a token at each step end that `page` records, up to `limit`.
     void OpenStretch(std::shared_ptr<const StepPage> page, uint32_t limit);
 

@@ -8,7 +8,7 @@
 namespace ns3::llm
 {
 
-/// The way of a reply's recorded tokens over links that change, where no one delay describes it.
+/// The way of a reply's recorded tokens where no one delay describes it.
 class TokenPassage
 {
   public:

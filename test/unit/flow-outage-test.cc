@@ -23,9 +23,12 @@ class FlowOutage : public Flow
 {
   protected:
     /// One client, 10 ms away, connected by the time 1 s. Under ns-3's TCP the timeout is 220 ms.
-    void Prepare(double start, double duration, const std::string& transport = "flow")
+    void Prepare(double start,
+                 double duration,
+                 const std::string& transport = "flow",
+                 const char* profile = "ns3")
     {
-        UseTcp("ns3");
+        UseTcp(profile);
         Build("10ms", "100Mbps", "1Gbps");
         LlmTopologyHelper::AddOutage(GetAccess(), Seconds(start), Seconds(duration));
         ConnectAll(transport);
@@ -76,20 +79,23 @@ TEST_F(FlowOutage, AMessageGetsThroughAtTheFirstRetransmissionAfterIt)
 
 TEST_F(FlowOutage, UploadsAndStreamsResumeAboutWhenTheyDoOverTcp)
 {
-    for (const uint64_t bytes : {0, 400'000, 3'000'000})
+    for (const auto& [profile, bytes] : {std::pair<const char*, uint64_t>{"ns3", 0},
+                                         {"ns3", 400'000},
+                                         {"linux", 0},
+                                         {"linux", 900'000},
+                                         {"linux", 3'000'000}})
     {
         std::vector<double> ends;
         for (const char* transport : {"tcp", "flow"})
         {
-            Prepare(1.09, 2, transport);
+            Prepare(1.09, 2, transport, profile);
             bytes > 0 ? callers[0].SendAt(0, Data(bytes)) : Stream(100);
             RunFor(20);
             ends.push_back((bytes > 0 ? callees[0].times.at(0) : callers[0].times.at(99)) - 1);
             Reset();
         }
         EXPECT_GT(ends[0], 3.3);
-        // A bulk transfer's window reopens by a coarser rule.
-        EXPECT_NEAR(ends[1], ends[0], (bytes > MEBIBYTE ? 0.2 : 0.1) * ends[0]) << bytes;
+        EXPECT_NEAR(ends[1], ends[0], 0.1 * ends[0]) << profile << ", " << bytes;
     }
 }
 

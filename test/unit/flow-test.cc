@@ -92,6 +92,25 @@ TEST_F(Flow, LinuxGrowsOnlyAWindowInUse)
     EXPECT_NEAR(callees[0].times.at(20), 4.25, 1e-3);
 }
 
+TEST_F(Flow, LinuxHoldsBackTokensBeyondItsWindow)
+{
+    // Ten tokens leave at once. The next ten wait for the first ACK, and share two packets.
+    Build("100ms", "10Gbps", "10Gbps");
+    ConnectAll();
+    for (uint32_t i = 0; i < 30; ++i)
+    {
+        TokensMessage chunk;
+        chunk.tokenBytes = 267;
+        callees[0].SendAt(0.01 * i, {chunk, 267});
+    }
+    RunFor(2);
+    for (uint32_t i = 0; i < 30; ++i)
+    {
+        EXPECT_NEAR(callers[0].times.at(i), 1.1 + 0.01 * (i < 10 ? i : std::max(i, 20U)), 1e-4)
+            << i;
+    }
+}
+
 TEST_F(Flow, SmallMessagesThatWaitSharePackets)
 {
     // They fill 28 packets, which take one round trip of waiting; 200 packets would take four.
@@ -223,12 +242,17 @@ TEST_F(Flow, TheBuffersLimitTheWindow)
 
 TEST_F(Flow, UploadsTakeAsLongAsOverTcp)
 {
-    for (const char* delay : {"1ms", "10ms", "60ms"})
+    for (const auto& [profile, delay] : {std::pair{"ns3", "1ms"},
+                                         {"ns3", "10ms"},
+                                         {"ns3", "60ms"},
+                                         {"linux", "1ms"},
+                                         {"linux", "10ms"},
+                                         {"linux", "60ms"}})
     {
         std::vector<std::vector<double>> times;
         for (const char* transport : {"tcp", "flow"})
         {
-            UseTcp("ns3");
+            UseTcp(profile);
             Build(delay, "100Mbps", "150Mbps", 2);
             ConnectAll(transport);
             int second = 0;
@@ -252,7 +276,8 @@ TEST_F(Flow, UploadsTakeAsLongAsOverTcp)
         ASSERT_EQ(times[1].size(), 10U);
         for (size_t i = 0; i < times[0].size(); ++i)
         {
-            EXPECT_NEAR(times[1][i], times[0][i], 0.02 * times[0][i]) << delay << ", upload " << i;
+            EXPECT_NEAR(times[1][i], times[0][i], 0.02 * times[0][i])
+                << profile << ", " << delay << ", upload " << i;
         }
     }
 }
@@ -348,6 +373,7 @@ TEST_F(Flow, MessagesKeepTheirOrderAndPrecedeTheClose)
 
 TEST_F(Flow, TokensWaitForThoseAheadInTheStep)
 {
+    UseTcp("ns3");
     Build("10ms", "1Gbps", "8Mbps", 3);
     ConnectAll();
     for (uint32_t i = 0; i < 3; ++i)
@@ -527,7 +553,7 @@ TEST_F(Flow, ListeningToTokensChangesNoTime)
         for (const bool listens : {false, true})
         {
             Config::SetDefault("ns3::LlmClient::Timeout", StringValue(timeout));
-            Build("3ms,40ms", "5Mbps", "20Mbps", 4);
+            Build("3ms,40ms,120ms", "5Mbps", "20Mbps", 4);
             const auto clients = InstallApplications(net->GetClientNodes(), "flow", 20, 150);
             for (auto it = clients.Begin(); it != clients.End(); ++it)
             {

@@ -46,6 +46,7 @@ HOLDS: dict[str, Flags] = {
     "Mixed prompts, quick server": {**MIXED, "stepTime": "1ms", "prefillTokenTime": "0.1us"},
     "Mixed prompts, IPv6": {**MIXED, "ns3::LlmTopologyHelper::Ipv6": "true"},
     "Mixed prompts, 5 Mb/s access": {**MIXED, "linkRate": "5Mbps"},
+    "Mixed prompts, ns-3's TCP": {**MIXED, "tcp": "ns3"},
     "Mixed prompts, 4 servers": {**MIXED, "servers": 4},
     **{
         f"Prompts fill 45%, {delay} ms": {
@@ -74,9 +75,38 @@ BEYOND: dict[str, Flags] = {
     "Tokens fill 70%": {**STREAMS, "bottleneckRate": "13.7Mbps"},
     "Tokens fill 90%": {**STREAMS, "bottleneckRate": "10.7Mbps"},
     "KV caches of 2 MB, 1 Gb/s fabric": KV,
+    "The same on leaf-spine, jumbo frames": {
+        **KV,
+        "fabric": "leaf-spine",
+        "fabricMtu": 9000,
+        "ns3::LlmTopologyHelper::ServersPerLeaf": 2,
+        "ns3::LlmTopologyHelper::Spines": 2,
+    },
+    "Mixed prompts, HTTP/2 and TLS": {**MIXED, "http": 2, "tls": "true"},
     "Prompts of 2 MB, 20 ms": {
         **SHORT, "numRequests": 60, "rate": 1, "promptTokens": 500000, "prefillTokenTime": "0.1us"
     },
+}
+
+
+def traced(rows: str, period: str = "0s") -> Flags:
+    """Every client's link follows these rows of time_s, rate_mbps and delay_ms."""
+    return {
+        "numRequests": 500,
+        "promptTokens": uniform(1, 8192),
+        "outputTokens": uniform(32, 96),
+        "stepTime": "20ms",
+        "prefillTokenTime": "1us",
+        "linkTrace": "time_s,rate_mbps,delay_ms\n" + rows.replace(" ", "\n"),
+        "ns3::LlmTopologyHelper::LinkTracePeriod": period,
+    }
+
+
+CHANGING: dict[str, Flags] = {
+    "2 to 50 Mb/s, 15 to 40 ms": traced("0,50,20 1,5,30 2,20,15 3,2,40", "4s"),
+    "Down 50 ms in every 2 s": traced("0,100,20 1.95,0,20", "2s"),
+    "Down 2 s in every 10 s": traced("0,100,20 8,0,20", "10s"),
+    "Down once for 20 s": traced("0,100,20 10,0,20 30,100,20"),
 }
 
 
@@ -85,7 +115,11 @@ def compare(build: Path, flags: Flags) -> tuple[list[float], bool]:
     summaries: list[dict[str, Any]] = []
     for transport in ("tcp", "flow"):
         with tempfile.TemporaryDirectory() as out:
-            summaries.append(simulate(build, Path(out), {**flags, "transport": transport})[1])
+            changes = {**flags, "transport": transport}
+            if "linkTrace" in flags:
+                changes["linkTrace"] = Path(out, "link.csv")
+                changes["linkTrace"].write_text(flags["linkTrace"])
+            summaries.append(simulate(build, Path(out, "results"), changes)[1])
     tcp, flow = summaries
     errors = [100 * (flow[key] / tcp[key] - 1) for key, _, _ in METRICS]
     return errors, "use the tcp transport" in (flow["warnings"] or "")
@@ -97,7 +131,13 @@ def main() -> None:
     parser.add_argument("--only", default="")
     args = parser.parse_args()
 
-    cases = {name: flags for name, flags in {**HOLDS, **BEYOND}.items() if args.only in name}
+    groups = {"Within the limits": HOLDS, "Beyond them": BEYOND, "Links that change": CHANGING}
+    cases = {
+        name: flags
+        for group in groups.values()
+        for name, flags in group.items()
+        if args.only in name
+    }
     jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or os.cpu_count() or 1)
     results = {}
     with ThreadPoolExecutor(jobs) as pool:
@@ -106,7 +146,7 @@ def main() -> None:
             print(f"[{len(results)}/{len(cases)}] {name}", file=sys.stderr)
 
     text = ""
-    for title, group in (("Within the limits", HOLDS), ("Beyond them", BEYOND)):
+    for title, group in groups.items():
         rows = [
             [name, *(f"{error:+.2f}%" for error in errors), "yes" if warns else "no"]
             for name, (errors, warns) in results.items()

@@ -20,10 +20,9 @@ FlowBackoff::FindRetry(int64_t sent,
         return arrival != FlowPath::NEVER && (!back || back->Cross(arrival, 0) != FlowPath::NEVER);
     };
     const auto expire = [&](int64_t time, int64_t wait) {
-        return asLinux ? GetKernelTimerExpiry(TimeStep(time), TimeStep(wait)).GetTimeStep()
-                       : time + wait;
+        return coarse ? GetKernelTimerExpiry(TimeStep(time), TimeStep(wait)).GetTimeStep()
+                      : time + wait;
     };
-    const int64_t mostTimeout = Time::FromInteger(asLinux ? 120 : 60, Time::S).GetTimeStep();
 
     int64_t time = probe > 0 ? expire(sent, probe) : sent;
     if (probe > 0 && time <= deadline && getsThrough(time))
@@ -42,7 +41,10 @@ FlowBackoff::FindRetry(int64_t sent,
         {
             return {FlowRetry::Kind::TIMEOUT, time, retries - left + 1};
         }
-        wait = std::min(2 * wait, std::max(mostTimeout, wait));
+        if (retries - left >= linearRetries)
+        {
+            wait = std::min(2 * wait, std::max(mostTimeout, wait));
+        }
     }
 }
 

@@ -32,7 +32,9 @@ struct FlowBackoff
     int64_t probe{0}; //!< The wait for a tail-loss probe, before the first timeout; 0 for none
     int64_t timeout{0};
     uint32_t retries{0};
-    bool asLinux{false};               //!< With its coarse timers, and its limit on the timeout
+    uint32_t linearRetries{0}; //!< Those of them that do not double the timeout
+    int64_t mostTimeout{0};
+    bool coarse{false}; //!< Whether timers fire only at the ticks of Linux's timer wheel
     int64_t deadline{FlowPath::NEVER}; //!< It gives up then, whatever retries are left
 
     /// The first retransmission of a lost segment that gets through.

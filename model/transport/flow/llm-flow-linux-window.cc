@@ -3,6 +3,8 @@
 #include "llm-flow-linux-window.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace ns3::llm
 {
@@ -24,13 +26,20 @@ FlowLinuxWindow::OnHandshake(int64_t now, int64_t sent)
 }
 
 void
+FlowLinuxWindow::OnSynTimeouts(uint32_t timeouts)
+{
+    // One lost SYN is forgiven.
+    m_window.size = timeouts > 1 ? 1 : m_window.size;
+}
+
+void
 FlowLinuxWindow::OnWrite(int64_t now)
 {
     if (m_sent > m_acked)
     {
         return;
     }
-    const Time idle = TimeStep(now - m_lastSend);
+    const Time idle = TimeStep(now - m_lastSend + std::exchange(m_bulkWait, 0));
     m_law.OnResume(TimeStep(now), idle);
     if (const Time timeout = m_roundTrip.GetTimeout(); idle > timeout)
     {
@@ -67,6 +76,15 @@ FlowLinuxWindow::OnSendEnd(int64_t now)
 {
     m_use.OnSend(CountInFlight() >= m_window.size, CountInFlight(), m_acked, m_sent);
     m_window = m_use.Decay(m_window, m_initial, TimeStep(now), m_roundTrip.GetTimeout());
+}
+
+void
+FlowLinuxWindow::OnStream(uint64_t tokens, uint64_t inFlight)
+{
+    // Slow start goes on to twice what is in flight, and CUBIC only until the window holds that.
+    const uint64_t goal = std::clamp<uint64_t>(m_window.threshold, inFlight, 2 * inFlight);
+    m_window.size =
+        static_cast<uint32_t>(std::clamp<uint64_t>(goal, m_window.size, m_window.size + tokens));
 }
 
 void
@@ -126,18 +144,36 @@ FlowLinuxWindow::GetRamp() const
 void
 FlowLinuxWindow::OnBulk(const FlowRamp& ramp)
 {
-    // HyStart ends slow start once the window fills the path, and not before.
-    m_window = {static_cast<uint32_t>(ramp.segments), static_cast<uint32_t>(ramp.threshold)};
-    if (ramp.fillsPath)
+    uint64_t size = ramp.segments;
+    uint64_t threshold = ramp.threshold;
+    const uint64_t acknowledged = ramp.lastSegments;
+    if (threshold == TcpWindow().threshold)
     {
-        m_window.size = std::max(m_window.size,
-                                 std::min(m_window.threshold, TcpCubicLaw::HYSTART_LEAST_WINDOW));
-        m_window.threshold = std::min(m_window.threshold, m_window.size);
+        // HyStart ends the first slow start, half a round trip into a train of ACKs so long.
+        const auto half = static_cast<uint64_t>(ramp.pathSegments / 2);
+        const uint64_t base = ramp.previous >= half ? ramp.previous : size;
+        const uint64_t end = std::max<uint64_t>(base + half, TcpCubicLaw::HYSTART_LEAST_WINDOW);
+        threshold = size + acknowledged >= end ? end : threshold;
     }
-    else if (m_window.IsInSlowStart())
+    if (ramp.previous < threshold)
     {
-        m_window.size = static_cast<uint32_t>(
-            std::min<uint64_t>(ramp.segments + ramp.lastSegments, m_window.threshold));
+        size = std::min(size + acknowledged, threshold);
+    }
+    if (size >= threshold)
+    {
+        size += acknowledged / FlowRamp::SEGMENTS_PER_INCREASE;
+    }
+    size = std::min(size, std::max(m_limit / m_segmentBytes, ramp.segments));
+    m_window = {static_cast<uint32_t>(size), static_cast<uint32_t>(threshold)};
+
+    // What the path does not hold has come to stand in a queue, and has lengthened the round trip.
+    constexpr uint32_t SAMPLES = 32; // Enough for the average to follow
+    const double queued = static_cast<double>(std::min(size, acknowledged)) - ramp.pathSegments;
+    m_bulkWait = std::llround(std::max(queued, 0.0) * ramp.segmentTime);
+    for (uint32_t i = 1; queued > 0 && i <= SAMPLES; ++i)
+    {
+        const double sample = (ramp.pathSegments + queued * i / SAMPLES) * ramp.segmentTime;
+        m_roundTrip.OnSample(TimeStep(std::llround(sample)), m_acked, m_sent);
     }
 }
 

@@ -20,8 +20,10 @@ class FlowLinuxWindow final : public FlowWindow
     explicit FlowLinuxWindow(const FlowSettings& settings);
 
     void OnHandshake(int64_t now, int64_t sent) override;
+    void OnSynTimeouts(uint32_t timeouts) override;
     void OnWrite(int64_t now) override;
     void OnSendEnd(int64_t now) override;
+    void OnStream(uint64_t tokens, uint64_t inFlight) override;
     void OnAck(int64_t now, uint64_t acked, int64_t echo) override;
     FlowRamp GetRamp() const override;
     void OnBulk(const FlowRamp& ramp) override;
@@ -53,6 +55,7 @@ class FlowLinuxWindow final : public FlowWindow
     boost::container::small_vector<SentPacket, 4> m_packets;
     std::size_t m_firstInFlight{0};
     uint64_t m_lastPacketRoom{0};
+    int64_t m_bulkWait{0}; //!< How long the last of a bulk transfer queued after it was sent
 };
 
 } // namespace ns3::llm

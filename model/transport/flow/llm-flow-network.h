@@ -62,6 +62,9 @@ class FlowNetwork
     /// Those of the tcp transport, read at first use.
     const FlowSettings& GetSettings(bool ipv6);
 
+    /// The least mean gap between the tokens of any reply so far; 0 before the first has ended.
+    int64_t leastTokenGap{0};
+
     FlowRouteFinder routes;
     BulkTransfers bulk;
 

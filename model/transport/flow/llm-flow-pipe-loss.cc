@@ -98,6 +98,7 @@ FlowPipe::Retransmit()
         item->dropped = false;
         if (item->kind == FlowItem::Kind::OPEN && !item->arrived)
         {
+            m_window->OnSynTimeouts(retry.timeouts);
             SendSyn(*item, now);
         }
         else if (item->end > m_received)

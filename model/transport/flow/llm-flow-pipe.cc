@@ -23,6 +23,9 @@ constexpr uint64_t MOST_SEGMENTED_BYTES = 1 << 20;
 /// The share by which the time of a bulk transfer may be off without a warning.
 constexpr double BULK_TOLERANCE = 0.05;
 
+/// A stream that may use more than this share of its window is checked against it.
+constexpr double STREAM_WINDOW_SHARE = 0.75;
+
 /// How long a closed socket goes on retransmitting, as under the tcp transport.
 constexpr int64_t LINGER_SECONDS = 60;
 
@@ -238,7 +241,15 @@ FlowPipe::OpenStream(int64_t now, const Message& first)
         m_path.GetEarliestArrival(now, head) - now + static_cast<int64_t>(tail) + burstWait;
     m_stream =
         {tokenBytes, tokens.firstIndex + tokens.count, now, delay, 0, 0, tokens.later, {}, {}};
-    if (m_path.Varies())
+
+    // Linux's window counts packets, so a long round trip can hold back even a thin stream. Where
+    // the quickest reply so far would fit with room to spare, this one is taken to fit too.
+    const bool countsPackets = m_settings.profile == TcpProfile::LINUX;
+    const uint64_t window = m_window->GetStreamWindow(tokenBytes);
+    const double windowTime =
+        static_cast<double>(window) * static_cast<double>(m_network.leastTokenGap);
+    if (m_path.Varies() ||
+        (countsPackets && 2 * static_cast<double>(delay) > STREAM_WINDOW_SHARE * windowTime))
     {
         const int64_t latency = m_path.GetArrival(now, head) - now;
         const int64_t wait = std::max<int64_t>(delay - latency, 0);
@@ -251,10 +262,11 @@ FlowPipe::OpenStream(int64_t now, const Message& first)
                                    latency + wait,
                                    wait,
                                    roundTrip,
-                                   m_window->GetStreamWindow(tokenBytes),
+                                   window,
                                    head,
                                    tokenBytes,
-                                   segment});
+                                   segment,
+                                   countsPackets});
     }
 }
 
@@ -265,6 +277,12 @@ FlowPipe::MeasureStream(uint32_t tokens)
     m_network.Check(now, m_path);
     const int64_t duration = now - m_stream.start;
     m_window->OnFluidSend(now);
+    if (m_returnPath.Varies() && !m_path.Varies())
+    {
+        LlmWarn(
+            "a reply's ACKs cross a link with outages or a trace, but its tokens do not; the flow "
+            "transport holds no token back for lost ACKs; use the tcp transport if it matters");
+    }
     if (tokens <= m_stream.firstTokens || duration == 0)
     {
         return;
@@ -275,10 +293,21 @@ FlowPipe::MeasureStream(uint32_t tokens)
         link->MeasureStream(now, m_stream.tokenBytes + m_path.headerBytes, tokens, duration);
     }
 
+    const int64_t gap = std::max<int64_t>(duration / tokens, 1);
+    auto& least = m_network.leastTokenGap;
+    least = least == 0 ? gap : std::min(least, gap);
+
     const double roundTrips =
         static_cast<double>(duration) / static_cast<double>(2 * m_stream.delay + 1);
-    if (static_cast<double>(tokens) * m_stream.tokenBytes / std::max(roundTrips, 1.0) >
-        static_cast<double>(m_settings.initialWindow) * m_settings.segmentSize)
+    const double inFlight = tokens / std::max(roundTrips, 1.0);
+    const bool overflows =
+        m_settings.profile == TcpProfile::LINUX
+            ? !m_stream.clock &&
+                  inFlight > static_cast<double>(m_window->GetStreamWindow(m_stream.tokenBytes))
+            : inFlight * m_stream.tokenBytes >
+                  static_cast<double>(m_settings.initialWindow) * m_settings.segmentSize;
+    m_window->OnStream(tokens, static_cast<uint64_t>(inFlight));
+    if (overflows)
     {
         static const std::string warning =
             "a reply streams more in a round trip than TCP's initial window; the flow transport "
@@ -402,6 +431,9 @@ FlowPipe::ContinueBulk(FlowItem& item, const BulkLeg& leg, double segments)
 void
 FlowPipe::StallBulk(FlowItem& item, uint64_t bytes)
 {
+    LlmWarn(
+        "an outage met a message of over 1 MiB; the flow transport reopens its window by a coarse "
+        "rule, so its time may be off; use the tcp transport if it matters");
     const auto retry = m_window->GetBackoff(false).FindRetry(Simulator::Now().GetTimeStep(),
                                                              m_settings.segmentSize,
                                                              m_path,

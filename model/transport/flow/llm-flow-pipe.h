@@ -152,7 +152,7 @@ class FlowPipe
         uint64_t packets{0}; //!< So far, without those in `later`
         uint64_t bytes{0};
         std::shared_ptr<const TokenTimes> later;
-        std::unique_ptr<FlowStreamClock> clock;     //!< If the path varies
+        std::unique_ptr<FlowStreamClock> clock;     //!< If one delay may not do
         std::shared_ptr<const FlowPassage> passage; //!< With a clock and `later`
     };
 

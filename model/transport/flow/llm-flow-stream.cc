@@ -13,6 +13,17 @@ FlowStreamClock::FlowStreamClock(const Start& start)
       m_lastSent(start.time),
       m_freeAt(start.time)
 {
+    if (start.countsPackets)
+    {
+        StartRounds(start.time, start.window);
+    }
+}
+
+void
+FlowStreamClock::StartRounds(int64_t time, uint64_t packets)
+{
+    m_roundStart = time;
+    m_room = m_roundBytes = static_cast<int64_t>(packets) * m_start.segmentBytes;
 }
 
 bool
@@ -29,17 +40,18 @@ FlowStreamClock::Pass(int64_t sent)
     {
         return FlowPath::NEVER;
     }
+    const bool joins = sent == m_lastSent && m_lastArrival > 0;
     if (sent > m_lastSent)
     {
         m_gap = sent - std::exchange(m_lastSent, sent);
     }
-    if (IsSteadyUntil(sent))
+    int64_t leaves = WaitForWindow(std::max(sent, m_freeAt), joins);
+    if (IsSteadyUntil(leaves))
     {
-        return m_lastArrival = std::max(m_lastArrival, sent + m_start.delay);
+        return m_lastArrival = std::max(m_lastArrival, leaves + m_start.delay);
     }
 
     const auto& path = *m_start.path;
-    int64_t leaves = WaitForWindow(std::max(sent, m_freeAt));
     int64_t arrival = path.Cross(leaves, m_start.headBytes);
     if (arrival == FlowPath::NEVER)
     {
@@ -49,10 +61,10 @@ FlowStreamClock::Pass(int64_t sent)
             m_giveUp = retry.time;
             return FlowPath::NEVER;
         }
-        leaves = m_roundStart = retry.time;
-        const auto packets = retry.kind == FlowRetry::Kind::TIMEOUT ? 1 : m_start.window;
-        m_roundBytes = static_cast<int64_t>(packets) * m_start.segmentBytes;
-        m_room = m_roundBytes - m_start.tokenBytes;
+        leaves = retry.time;
+        StartRounds(leaves, retry.kind == FlowRetry::Kind::TIMEOUT ? 1 : m_start.window);
+        m_room -= m_start.tokenBytes;
+        m_recovering = true;
         arrival = path.Cross(leaves, m_start.headBytes);
     }
     m_freeAt = path.GetSendEnd(leaves, m_start.tokenBytes);
@@ -60,13 +72,21 @@ FlowStreamClock::Pass(int64_t sent)
 }
 
 int64_t
-FlowStreamClock::WaitForWindow(int64_t time)
+FlowStreamClock::WaitForWindow(int64_t time, bool joins)
 {
     if (m_roundBytes == 0)
     {
         return time;
     }
-    if (m_room < m_start.tokenBytes)
+    // Chunks that have waited for the round share its packets.
+    const auto getCost = [&]() -> int64_t {
+        if (!m_start.countsPackets || time < m_roundStart)
+        {
+            return m_start.tokenBytes;
+        }
+        return joins ? 0 : std::max(m_start.segmentBytes, m_start.tokenBytes);
+    };
+    if (m_room < getCost())
     {
         m_roundStart += m_start.roundTrip;
         m_room = m_roundBytes *= 2;
@@ -74,8 +94,9 @@ FlowStreamClock::WaitForWindow(int64_t time)
     else if (time >= m_roundStart + m_start.roundTrip)
     {
         m_roundBytes = 0;
+        m_recovering = false;
     }
-    m_room -= m_start.tokenBytes;
+    m_room -= getCost();
     return std::max(time, m_roundStart);
 }
 
@@ -91,7 +112,7 @@ FlowStreamClock::FindRetry(int64_t lost) const
     // Chunks follow until the window is full. Streaming has grown it to two round trips' worth.
     auto backoff = m_start.backoff;
     int64_t last = lost;
-    if (m_gap > 0 && m_roundBytes == 0)
+    if (m_gap > 0 && !m_recovering)
     {
         const int64_t inFlight = roundTrip / m_gap;
         for (int64_t left = std::max(static_cast<int64_t>(m_start.window) - inFlight, inFlight);
@@ -123,26 +144,29 @@ TokenTimes
 FlowStreamClock::Pass(const TokenTimes& sent, int64_t before)
 {
     TokenTimes arrivals;
-    if (sent.GetPieces().empty())
+    for (const auto& piece : sent.GetPieces())
     {
-        return arrivals;
-    }
-    const auto& last = sent.GetPieces().back();
-    if (IsSteadyUntil(last.GetChunkTime(last.GetChunkCount() - 1)))
-    {
-        arrivals.AppendDelayed(sent,
-                               m_start.delay,
-                               std::min(before, FlowPath::NEVER - m_start.delay) + m_start.delay);
-        return arrivals;
-    }
-    sent.ForEachChunk([&](const Time& time, uint32_t tokens) {
-        const int64_t arrival =
-            time.GetTimeStep() < before ? Pass(time.GetTimeStep()) : FlowPath::NEVER;
-        if (arrival != FlowPath::NEVER)
+        const uint32_t chunks = piece.GetChunkCount();
+        const int64_t last = piece.GetChunkTime(chunks - 1);
+        const bool steady = last < before && IsSteadyUntil(last);
+        for (uint32_t i = 0; i < chunks && piece.GetChunkTime(i) < before; ++i)
         {
-            arrivals.AddChunk(arrival, tokens);
+            // The rest of a stretch stays one piece, once nothing can hold its tokens back.
+            if (steady && m_roundBytes == 0 && i + 1 < chunks &&
+                m_lastArrival <= piece.GetChunkTime(i) + m_start.delay)
+            {
+                arrivals.AddPiece(
+                    {piece.page, piece.first + i, chunks - i, piece.time + m_start.delay});
+                Pass(piece.GetChunkTime(chunks - 2));
+                Pass(last);
+                break;
+            }
+            if (const int64_t arrival = Pass(piece.GetChunkTime(i)); arrival != FlowPath::NEVER)
+            {
+                arrivals.AddChunk(arrival, piece.page ? 1 : piece.tokens);
+            }
         }
-    });
+    }
     return arrivals;
 }
 

@@ -12,7 +12,8 @@
 namespace ns3::llm
 {
 
-/// When the chunks of a streamed reply arrive over a path whose links change. That depends only on
+/// When the chunks of a streamed reply arrive, if links change or the window may hold some back.
+/// That depends only on
 /// when they were sent and on the links' schedules, so a copy gives the same times at any later
 /// moment. Times are ns-3 time steps.
 class FlowStreamClock
@@ -32,6 +33,7 @@ class FlowStreamClock
         uint32_t headBytes{0}; //!< The size that `delay` is for
         uint32_t tokenBytes{0};
         uint32_t segmentBytes{0};
+        bool countsPackets{false}; //!< Whether a short packet takes as much window as a full one
     };
 
     explicit FlowStreamClock(const Start& start);
@@ -52,8 +54,11 @@ class FlowStreamClock
     /// Whether no link is down or changes from the start until a chunk sent then has arrived.
     bool IsSteadyUntil(int64_t sent) const;
 
-    /// When the window lets a chunk go, while it reopens after a loss.
-    int64_t WaitForWindow(int64_t time);
+    /// When the window lets a chunk go, while it opens at the start or after a loss.
+    /// @param joins whether it shares a packet with the last
+    int64_t WaitForWindow(int64_t time, bool joins);
+
+    void StartRounds(int64_t time, uint64_t packets);
 
     /// Repairs the loss of a chunk by the chunks that follow it, a probe or the timer.
     FlowRetry FindRetry(int64_t lost) const;
@@ -65,12 +70,13 @@ class FlowStreamClock
     int64_t m_lastArrival{0};
     int64_t m_giveUp{FlowPath::NEVER};
 
-    int64_t m_roundStart{0}; //!< Of the present round trip of slow start after a loss
+    int64_t m_roundStart{0}; //!< Of the present round trip of slow start
     int64_t m_roundBytes{0}; //!< Its window; 0 when no chunk waits for one
     int64_t m_room{0};
+    bool m_recovering{false};
 };
 
-/// The hops of a record of tokens, up to and including one whose links change.
+/// The hops of a record of tokens, up to and including one that has a clock.
 class FlowPassage : public TokenPassage
 {
   public:

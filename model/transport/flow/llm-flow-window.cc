@@ -39,24 +39,26 @@ double
 FlowRamp::Send(uint64_t bytes, double byteTime, double roundTrip)
 {
     // Beyond slow start, CUBIC follows its curve, and adds at least 5% or a segment in a round.
-    constexpr uint64_t SEGMENTS_PER_INCREASE = 20;
     constexpr double CURVE_SCALE = 0.4;
     const uint64_t plateau = std::max(segments, threshold);
     double age = 0;
     double stalled = 0;
+    previous = segments;
+    segmentTime = static_cast<double>(segmentBytes) * byteTime;
+    pathSegments = segmentTime > 0 ? roundTrip / segmentTime : 0;
     while (true)
     {
         const uint64_t window = std::min(segments, limit / segmentBytes) * segmentBytes;
-        fillsPath = roundTrip <= static_cast<double>(window) * byteTime;
-        if (fillsPath || bytes <= window)
+        if (roundTrip <= static_cast<double>(window) * byteTime || bytes <= window)
         {
-            lastSegments = fillsPath ? 0 : bytes / segmentBytes;
+            lastSegments = bytes / segmentBytes;
             return stalled + static_cast<double>(bytes) * byteTime;
         }
         const bool atLimit = segments * segmentBytes >= limit;
         const uint64_t rounds = atLimit ? (bytes - 1) / window : 1;
         stalled += static_cast<double>(rounds) * roundTrip;
         bytes -= rounds * window;
+        previous = segments;
         if (!atLimit && segments < threshold)
         {
             segments = std::min(2 * segments, threshold);
@@ -93,10 +95,12 @@ FlowBackoff
 FlowWindow::GetBackoff(bool alone) const
 {
     FlowBackoff backoff;
-    backoff.asLinux = m_settings.profile == TcpProfile::LINUX;
+    const bool asLinux = m_settings.profile == TcpProfile::LINUX;
+    backoff.mostTimeout = Time::FromInteger(asLinux ? 120 : 60, Time::S).GetTimeStep();
+    backoff.coarse = asLinux && m_settings.GetTimerExpiry(Time(), TimeStep(1)) > TimeStep(1);
     backoff.timeout = GetTimeout();
     backoff.retries = m_settings.dataRetries;
-    if (backoff.asLinux)
+    if (asLinux)
     {
         // A lone segment may be waiting for a delayed ACK.
         const Time margin = alone ? m_settings.minRto : MilliSeconds(2);
@@ -117,9 +121,13 @@ FlowWindow::GetStreamBackoff(int64_t roundTrip) const
 FlowBackoff
 FlowWindow::GetSynBackoff() const
 {
-    FlowBackoff backoff;
+    auto backoff = GetBackoff(true);
+    backoff.probe = 0;
     backoff.timeout = m_settings.synTimeout;
-    backoff.retries = m_settings.synRetries;
+    backoff.mostTimeout = Time::FromInteger(1, Time::D).GetTimeStep();
+    backoff.linearRetries =
+        m_settings.profile == TcpProfile::LINUX ? m_settings.linearSynTimeouts : 0;
+    backoff.retries = m_settings.synRetries + backoff.linearRetries;
     return backoff;
 }
 

@@ -26,6 +26,9 @@ struct FlowSettings : TcpSettings
 /// A window that grows once a round trip, as a bulk transfer's does.
 struct FlowRamp
 {
+    /// Beyond slow start and before any loss, CUBIC adds a segment for at most this many.
+    static constexpr uint64_t SEGMENTS_PER_INCREASE = 20;
+
     /// Grows as if `bytes` crossed an idle path, and returns how long they take to leave.
     /// @param byteTime of the path's slowest link
     double Send(uint64_t bytes, double byteTime, double roundTrip);
@@ -35,8 +38,11 @@ struct FlowRamp
     uint64_t segments{0};
     uint64_t threshold{std::numeric_limits<uint64_t>::max()}; //!< Of slow start
 
-    bool fillsPath{false};    //!< After Send: whether the window no longer held it back
-    uint64_t lastSegments{0}; //!< If not, those of the last round
+    // What Send found.
+    uint64_t previous{0};     //!< The window before its last increase
+    uint64_t lastSegments{0}; //!< Those sent since
+    double segmentTime{0};
+    double pathSegments{0}; //!< How many fill the path
 };
 
 /// The congestion window and timers of a TCP sender. Times are ns-3 time steps.
@@ -50,6 +56,11 @@ class FlowWindow
 
     /// Takes the first sample of the round-trip time, from a SYN that left at `sent`.
     virtual void OnHandshake(int64_t now, int64_t sent) = 0;
+
+    /// Its SYN gets through only after this many timeouts.
+    virtual void OnSynTimeouts(uint32_t timeouts)
+    {
+    }
 
     /// The application has something to send.
     virtual void OnWrite(int64_t now)
@@ -74,6 +85,11 @@ class FlowWindow
     void OnFluidSend(int64_t now)
     {
         m_lastSend = now;
+    }
+
+    /// A reply's `tokens` have left, `inFlight` of them in a round trip.
+    virtual void OnStream(uint64_t tokens, uint64_t inFlight)
+    {
     }
 
     /// @param acked all bytes that the receiver has
