@@ -181,6 +181,10 @@ LinuxTcpSocket::Open(const TcpHeader& header)
                                                      m_noDelay},
                                     m_settings,
                                     roundTrip);
+    if (m_txBuffer->Size() > 0)
+    {
+        PushAfter(TimeStep(1));
+    }
 }
 
 void

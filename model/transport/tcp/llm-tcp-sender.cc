@@ -277,6 +277,10 @@ TcpSender::ProbeWindow()
     {
         SendNew(1);
     }
+    if (m_board.CountOut() > 0)
+    {
+        Arm(Timer::TIMEOUT, m_roundTrip.GetTimeout());
+    }
 }
 
 uint32_t
@@ -436,6 +440,12 @@ TcpSender::OnTimer()
 void
 TcpSender::SendProbe()
 {
+    // SACKs since the timer was set have made a probe needless.
+    if (m_recovery.IsRepairing() || m_board.GetEntries().back().sacked)
+    {
+        Arm(Timer::TIMEOUT, GetTimeoutLeft());
+        return;
+    }
     if (!m_probe)
     {
         const uint32_t size = GetNextSize();
