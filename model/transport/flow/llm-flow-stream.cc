@@ -128,8 +128,17 @@ FlowStreamClock::FindRetry(int64_t lost) const
     }
     if (backoff.probe > 0)
     {
-        backoff.probe =
-            last > lost ? std::min(last - lost + 2 * roundTrip, backoff.timeout) : backoff.timeout;
+        // The timeout runs from the oldest chunk whose ACK the outage has taken.
+        int64_t oldest = lost;
+        const int64_t earliest = std::max(m_start.time, lost - roundTrip);
+        while (last > lost && oldest - m_gap >= earliest &&
+               m_start.back->Cross(path.GetArrival(oldest - m_gap, m_start.headBytes), 0) ==
+                   FlowPath::NEVER)
+        {
+            oldest -= m_gap;
+        }
+        const int64_t latest = std::max<int64_t>(oldest + backoff.timeout - lost, 1);
+        backoff.probe = last > lost ? std::min(last - lost + 2 * roundTrip, latest) : latest;
     }
     auto retry = backoff.FindRetry(lost, m_start.headBytes, path, m_start.back);
     // A probe is the newest chunk, and only its ACK shows that the others are missing.
