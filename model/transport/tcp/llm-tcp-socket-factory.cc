@@ -7,9 +7,9 @@
 
 #include "ns3/object-factory.h"
 #include "ns3/rtt-estimator.h"
+#include "ns3/socket-factory.h"
 #include "ns3/tcp-cubic.h"
 #include "ns3/tcp-l4-protocol.h"
-#include "ns3/tcp-socket-factory.h"
 
 namespace ns3::llm
 {
@@ -65,12 +65,8 @@ class LinuxTcpSocketFactory : public SocketFactory
 } // namespace
 
 TypeId
-ProvideTcpSocketFactory(TcpProfile profile, Ptr<Node> node)
+ProvideLinuxTcpSocketFactory(Ptr<Node> node)
 {
-    if (profile == TcpProfile::NS3 || !node->GetObject<TcpL4Protocol>())
-    {
-        return TcpSocketFactory::GetTypeId();
-    }
     if (!node->GetObject<LinuxTcpSocketFactory>())
     {
         node->AggregateObject(CreateObject<LinuxTcpSocketFactory>());

@@ -3,16 +3,14 @@
 #ifndef LLM_TCP_SOCKET_FACTORY_H
 #define LLM_TCP_SOCKET_FACTORY_H
 
-#include "llm-tcp-settings.h"
-
 #include "ns3/node.h"
 
 namespace ns3::llm
 {
 
-/// The type of the node's socket factory for that profile. The one for Linux's is added to the
-/// node at the first call, beside ns-3's, which other applications go on using.
-TypeId ProvideTcpSocketFactory(TcpProfile profile, Ptr<Node> node);
+/// The type of the factory of LinuxTcpSockets, on a node that has TCP. The first call adds it to
+/// the node, beside ns-3's factory, which other applications go on using.
+TypeId ProvideLinuxTcpSocketFactory(Ptr<Node> node);
 
 } // namespace ns3::llm
 

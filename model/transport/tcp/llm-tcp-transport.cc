@@ -11,6 +11,8 @@
 #include "ns3/llm-transport.h"
 #include "ns3/socket.h"
 #include "ns3/string.h"
+#include "ns3/tcp-l4-protocol.h"
+#include "ns3/tcp-socket-factory.h"
 
 #include <array>
 #include <memory>
@@ -154,7 +156,11 @@ LlmTcpTransport::GetSetup(bool ipv6)
 TypeId
 LlmTcpTransport::GetFactory(bool ipv6)
 {
-    return llm::ProvideTcpSocketFactory(GetSetup(ipv6).settings.profile, m_node);
+    // Reading the settings marks them as used, which they are not on a node without TCP.
+    return m_node->GetObject<TcpL4Protocol>() &&
+                   GetSetup(ipv6).settings.profile == llm::TcpProfile::LINUX
+               ? llm::ProvideLinuxTcpSocketFactory(m_node)
+               : TcpSocketFactory::GetTypeId();
 }
 
 void
