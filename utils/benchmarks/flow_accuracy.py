@@ -117,8 +117,8 @@ def compare(build: Path, flags: Flags) -> tuple[list[float], bool]:
         with tempfile.TemporaryDirectory() as out:
             changes = {**flags, "transport": transport}
             if "linkTrace" in flags:
-                changes["linkTrace"] = Path(out, "link.csv")
-                changes["linkTrace"].write_text(flags["linkTrace"])
+                Path(out, "link.csv").write_text(flags["linkTrace"])
+                changes["linkTrace"] = f"{out}/link.csv"
             summaries.append(simulate(build, Path(out, "results"), changes)[1])
     tcp, flow = summaries
     errors = [100 * (flow[key] / tcp[key] - 1) for key, _, _ in METRICS]
