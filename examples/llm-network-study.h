@@ -56,14 +56,17 @@ class NetworkStudy
         return 0;
     }
 
+    /// A case's folder, which this makes.
+    std::string GetFolder(const std::string& label) const
+    {
+        std::filesystem::create_directories(m_out + "/" + label);
+        return m_out + "/" + label;
+    }
+
     /// Where a case's captures go; empty unless they were asked for.
     std::string GetPcapPrefix(const std::string& label) const
     {
-        if (m_pcap)
-        {
-            std::filesystem::create_directories(m_out + "/" + label);
-        }
-        return m_pcap ? m_out + "/" + label + "/capture" : "";
+        return m_pcap ? GetFolder(label) + "/capture" : "";
     }
 
     /// Serves `requests` requests on the network that now exists, and then destroys it.

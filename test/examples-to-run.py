@@ -20,6 +20,7 @@ cpp_examples = [
     ("llm-own-scheduler --out=llm-own-scheduler", "True", "False"),
     ("llm-own-topology --out=llm-own-topology", "True", "False"),
     ("llm-own-transport --out=llm-own-transport", "True", "False"),
+    ("llm-protocols", "True", "False"),
     ("llm-random-traffic", "True", "False"),
     ("llm-retry-storm", "True", "False"),
     ("llm-sim --out=llm-sim", "True", "False"),

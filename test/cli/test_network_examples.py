@@ -34,6 +34,12 @@ def test_udp_stalls_less_than_tcp(tmp_path: Path) -> None:
         assert cases[f"udp-{loss}"]["mean_stall_ms"] < cases[f"tcp-{loss}"]["mean_stall_ms"] / 4
 
 
+def test_only_udp_hides_losses_from_the_reader(tmp_path: Path) -> None:
+    stall = {name: case["mean_stall_ms"]
+             for name, case in run_cases(tmp_path, "llm-protocols").items()}
+    assert 10 * stall["udp"] < min(stall["http-1.1"], stall["http-2"], stall["quic"])
+
+
 def test_fq_codel_shields_tokens_from_a_download(tmp_path: Path) -> None:
     cases = run_cases(tmp_path, "llm-cross-traffic")
     alone = cases["alone"]["mean_network_ms"]
