@@ -19,11 +19,11 @@ LlmWarningListener::Handler g_warningHandler;
 void
 LlmWarn(const std::string& text)
 {
-    LlmWarn(text, "");
+    LlmWarnWithCode(text, "");
 }
 
 void
-LlmWarn(const std::string& text, const std::string& code)
+LlmWarnWithCode(const std::string& text, const std::string& code)
 {
     if (std::find(g_givenTexts.begin(), g_givenTexts.end(), text) != g_givenTexts.end())
     {

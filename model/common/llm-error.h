@@ -49,7 +49,7 @@ void LlmWarn(const std::string& text);
  * @param text what may make a result misleading, and what to do about it
  * @param code its kind, such as "extrapolated-steps"
  */
-void LlmWarn(const std::string& text, const std::string& code);
+void LlmWarnWithCode(const std::string& text, const std::string& code);
 
 /**
  * @ingroup llm-serving

@@ -155,16 +155,17 @@ StepLoop::ReportUnfinished()
         ending.code = LlmReason::STRANDED;
         reason = m_engine.m_scheduler->GetInstanceTypeId().GetName() +
                  " gave the running requests no work and did not ask to be woken";
-        LlmWarn(std::to_string(running + load.waiting) + " request(s) never finished: " + reason,
-                "never-finished:" + reason);
+        LlmWarnWithCode(std::to_string(running + load.waiting) +
+                            " request(s) never finished: " + reason,
+                        "never-finished:" + reason);
     }
     // Otherwise memory is held for KV transfers, which the scheduler cannot help.
     else if (!load.busy && load.waiting > 0 && load.kvTokens == 0)
     {
         ending.code = LlmReason::STRANDED;
         reason = m_engine.m_scheduler->ExplainStranded();
-        LlmWarn(std::to_string(load.waiting) + " request(s) were never started: " + reason,
-                "never-started:" + reason);
+        LlmWarnWithCode(std::to_string(load.waiting) + " request(s) were never started: " + reason,
+                        "never-started:" + reason);
     }
     EndAll(ending);
 }

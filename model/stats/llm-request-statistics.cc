@@ -249,10 +249,11 @@ RequestStatistics::Warn() const
     }
     if (m_unseenTpots > 0)
     {
-        LlmWarn(std::to_string(m_unseenTpots) +
-                    " replies came in one chunk (not streamed, or held), so they show no TPOT and "
-                    "count as missing its limit; stream them, or limit e2el instead",
-                "unseen-tpot");
+        LlmWarnWithCode(
+            std::to_string(m_unseenTpots) +
+                " replies came in one chunk (not streamed, or held), so they show no TPOT and "
+                "count as missing its limit; stream them, or limit e2el instead",
+            "unseen-tpot");
     }
     uint64_t lost = 0;
     for (const auto& [kind, loss] : m_losses)
@@ -265,12 +266,12 @@ RequestStatistics::Warn() const
             *std::max_element(m_losses.begin(), m_losses.end(), [](const auto& a, const auto& b) {
                 return a.second.count < b.second.count;
             });
-        LlmWarn((m_completed > 0 ? "only " + std::to_string(m_completed) : "none") + " of " +
-                    std::to_string(m_completed + lost) +
-                    " requests completed; the commonest reason, with " +
-                    std::to_string(loss.count) + " " + ToString(kind.first) + ": " +
-                    loss.firstReason,
-                "few-completed");
+        LlmWarnWithCode((m_completed > 0 ? "only " + std::to_string(m_completed) : "none") +
+                            " of " + std::to_string(m_completed + lost) +
+                            " requests completed; the commonest reason, with " +
+                            std::to_string(loss.count) + " " + ToString(kind.first) + ": " +
+                            loss.firstReason,
+                        "few-completed");
     }
 }
 

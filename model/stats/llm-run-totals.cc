@@ -98,9 +98,10 @@ RunTotals::AddServersTo(LlmSummary& summary) const
     if (extrapolated > 0)
     {
         const double percent = std::ceil(1000 * Share(extrapolated, steps)) / 10;
-        LlmWarn(FormatNumber(percent) + "% of the steps (" + std::to_string(extrapolated) + " of " +
-                    std::to_string(steps) + ") lay outside the cost model's measured range",
-                "extrapolated-steps");
+        LlmWarnWithCode(FormatNumber(percent) + "% of the steps (" + std::to_string(extrapolated) +
+                            " of " + std::to_string(steps) +
+                            ") lay outside the cost model's measured range",
+                        "extrapolated-steps");
     }
 
     const bool unlimited = servers.empty() || total([](auto& s) { return s.kvCapacity == 0; }) > 0;

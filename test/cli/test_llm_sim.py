@@ -53,7 +53,7 @@ BURST = [*ONE, "--rate=inf", "--numRequests=4"]
     ("--policy=static,", "--policy"),
     ("--order=random", "fcfs"),
     ("--router=random", "round-robin"),
-    ("--network=none --transport=quic", "quic"),
+    ("--network=none --transport=sctp", "sctp"),
     ("--network=moon", "moon"),
     ("--linkDelay=5", "'5'"),
     ("--linkRate=fast", "fast"),

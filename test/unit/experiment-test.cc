@@ -345,10 +345,10 @@ TEST_F(OwnScript, NamesFlagsInWarningsAndMergesThemByCode)
     uint32_t size = 0;
     m_experiment.AddFlag("size", "A figure.", &size);
     m_experiment.SetStartCallback([&](Stage) {
-        LlmWarn("ns3::LlmEngine::MaxBatch=" + std::to_string(size) +
-                    ", ns3::LlmEngine::MaxQueue, "
-                    "ns3::LlmPacedWorkload::RateSchedule",
-                "mine");
+        LlmWarnWithCode("ns3::LlmEngine::MaxBatch=" + std::to_string(size) +
+                            ", ns3::LlmEngine::MaxQueue, "
+                            "ns3::LlmPacedWorkload::RateSchedule",
+                        "mine");
     });
     for (const char* runs : {"made", "reused"})
     {

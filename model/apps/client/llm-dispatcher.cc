@@ -166,10 +166,11 @@ LlmDispatcher::Offer(LlmRequest& request)
         !m_waiting.front().sendTime.IsZero())
     {
         m_warnedOfBacklog = true;
-        LlmWarn("arrivals pile up behind the limit of " + std::to_string(m_openLimit) +
-                    " open requests (ns3::LlmPacedWorkload::Concurrency): they are sent more "
-                    "slowly than they come, and their wait is in no latency",
-                "open-limit-backlog");
+        LlmWarnWithCode(
+            "arrivals pile up behind the limit of " + std::to_string(m_openLimit) +
+                " open requests (ns3::LlmPacedWorkload::Concurrency): they are sent more "
+                "slowly than they come, and their wait is in no latency",
+            "open-limit-backlog");
     }
     m_waiting.push_back(std::move(request));
 }

@@ -51,10 +51,11 @@ TraceSource::Next(Conversation& conversation)
         if (m_selection.allRows &&
             (m_pacing.numRequests > 0 || (m_pacing.HasPattern() && !m_pacing.duration.IsZero())))
         {
-            LlmWarn(m_scan->file.path + " ran out after " + std::to_string(m_requestsGiven) +
-                        " requests, before ns3::LlmPacedWorkload::NumRequests or "
-                        "ns3::LlmPacedWorkload::Duration was reached",
-                    "trace-ran-out:" + m_scan->file.path);
+            LlmWarnWithCode(m_scan->file.path + " ran out after " +
+                                std::to_string(m_requestsGiven) +
+                                " requests, before ns3::LlmPacedWorkload::NumRequests or "
+                                "ns3::LlmPacedWorkload::Duration was reached",
+                            "trace-ran-out:" + m_scan->file.path);
         }
         if (m_selection.loop && m_scan->exportHeader.loops.at(*m_selection.loop).durationNs > 0)
         {
