@@ -273,14 +273,11 @@ class Deployment
 
     void CutLink(Ptr<Node> host, Time start, Time duration)
     {
-        if (m_transport != "flow")
-        {
-            m_mayMissAClose = true;
-            LlmTopologyHelper::AddOutage(Chance(4) ? m_network->GetBottleneck()
-                                                   : m_network->GetLink(host),
-                                         start,
-                                         duration);
-        }
+        m_mayMissAClose = true;
+        LlmTopologyHelper::AddOutage(Chance(4) ? m_network->GetBottleneck()
+                                               : m_network->GetLink(host),
+                                     start,
+                                     duration);
     }
 
     static void Stop(Ptr<LlmServer> server, Time start, Time duration)

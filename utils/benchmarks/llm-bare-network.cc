@@ -138,7 +138,7 @@ class Replay
         return packet ? packet->GetSize() : 0;
     }
 
-    static void ReadRequest(Replay* self, LlmConnection* connection, Ptr<Socket> socket)
+    static void ReadRequest(Replay* self, Connection* connection, Ptr<Socket> socket)
     {
         const uint32_t bytes = Drain(socket);
         if (bytes > 0 && (connection->requestBytesLeft -= bytes) == 0)
@@ -151,7 +151,7 @@ class Replay
         }
     }
 
-    static void ReadReply(Replay* self, LlmConnection* connection, Ptr<Socket> socket)
+    static void ReadReply(Replay* self, Connection* connection, Ptr<Socket> socket)
     {
         const uint32_t bytes = Drain(socket);
         if (bytes > 0 && (connection->replyBytesLeft -= bytes) == 0)
@@ -188,7 +188,7 @@ class Replay
 
     void Step()
     {
-        const auto sendToken = [](LlmConnection* connection) {
+        const auto sendToken = [](Connection* connection) {
             // The headers go with the first token, and a closing event with the last.
             const bool first = connection->tokensSent++ == 0;
             const bool last = connection->tokensSent == connection->request.outputTokens;
@@ -204,7 +204,7 @@ class Replay
         }
     }
 
-    void Expire(LlmConnection* connection)
+    void Expire(Connection* connection)
     {
         auto& idle = m_idle[connection->request.client];
         idle.erase(std::find(idle.begin(), idle.end(), connection));
@@ -216,10 +216,10 @@ class Replay
     llm::TcpOverrides m_overrides;
     Address m_address;
     Ptr<Socket> m_listener;
-    std::deque<LlmConnection> m_connections;
-    std::map<Address, LlmConnection*> m_connecting;
-    std::vector<std::vector<LlmConnection*>> m_idle;
-    std::vector<LlmConnection*> m_replying;
+    std::deque<Connection> m_connections;
+    std::map<Address, Connection*> m_connecting;
+    std::vector<std::vector<Connection*>> m_idle;
+    std::vector<Connection*> m_replying;
     uint64_t m_completed{0};
 };
 
