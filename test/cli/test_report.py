@@ -113,7 +113,7 @@ def test_the_summary_agrees_with_numpy_on_the_rows(tmp_path: Path) -> None:
 
 def test_every_figure_comes_as_svg_and_pdf(comparison: Path) -> None:
     expected = {"seats", "split-mean", "split-tail", "queue", "batch", "memory"}
-    expected |= {f"{metric}-distribution" for metric in ("ttft", "tpot", "e2el")}
+    expected |= {f"{metric}-distribution" for metric in ("ttft", "tpot", "e2el", "stall")}
     expected |= {f"{metric}-by-{who}" for metric in ("ttft", "e2el") for who in ("client", "class")}
     assert list_figures(comparison, "svg") == list_figures(comparison, "pdf") == expected
     links = re.findall(r'href="([^"]+)"', (comparison / "report.html").read_text("utf-8"))

@@ -100,9 +100,9 @@ StagedSearch::Add(const std::vector<const LlmSummary*>& runs)
         throw LlmError("--findCapacity needs --slo, such as --slo=ttft:1s,tpot:50ms");
     }
     const auto& scales = m_scales[rate] = Measure(rate, runs);
-    // A short run's backlog moves more by chance.
+    // A short run's backlog moves more by chance, and no longer run checks one of a fixed length.
     const double arrivals = std::max(rate * scales.seconds * static_cast<double>(runs.size()), 1.0);
-    const double allowed = std::max(ALLOWED_GROWTH, 1 / std::sqrt(arrivals));
+    const double allowed = std::max(ALLOWED_GROWTH, (m_fixedLength ? 3 : 1) / std::sqrt(arrivals));
     CapacitySearch::Trial trial;
     double saturated = 0;
     for (const auto* run : runs)
@@ -297,8 +297,11 @@ StagedSearch::GetResult() const
         result.neededSeconds = scales.neededSeconds;
         // The next rate may have failed only because the warm-up left nothing of its runs.
         const auto& next = m_scales.upper_bound(*result.capacity)->second;
+        // Few requests show only a gross overload.
+        const bool coarse = m_fixedLength && result.overloadsNext &&
+                            scales.requests * m_plan.runs < REQUESTS_TO_SEE_GROWTH;
         result.tooShort =
-            m_unsettled || scales.seconds < scales.neededSeconds || next.requests == 0;
+            m_unsettled || coarse || scales.seconds < scales.neededSeconds || next.requests == 0;
     }
     else
     {
