@@ -470,7 +470,7 @@ LlmStats::FinishPart()
         totals.warnings.emplace_back("steps, seat-steps and preemptions include the warm-up on "
                                      "servers whose process has no client");
     }
-    m_partWriter->Commit(std::move(totals));
+    m_partWriter->Commit(totals);
 }
 
 LlmSummary

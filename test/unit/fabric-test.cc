@@ -4,6 +4,7 @@
 #include "service-fixture.h"
 
 #include "ns3/internet-module.h"
+#include "ns3/queue.h"
 
 #include <algorithm>
 #include <set>

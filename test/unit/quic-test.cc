@@ -255,7 +255,7 @@ TEST_F(Quic, ManyStreamsAndHandshakesSurviveHeavyLoss)
     for (uint32_t i = 0; i < STREAMS; ++i)
     {
         // Five at a time, with pauses in which the connection closes.
-        At(Seconds(100 * (i / 5)) + MilliSeconds(random() % 200), [this] {
+        At(Seconds(100) * (i / 5) + MilliSeconds(random() % 200), [this] {
             auto& end = Adopt(m_client->Connect(AddressOf(Server())));
             end.whenOpen = [&end] {
                 for (uint32_t token = 0; token < TOKENS; ++token)

@@ -189,7 +189,8 @@ BulkTransfers::Share()
         std::min_element(m_transfers.begin(), m_transfers.end(), [](const auto& a, const auto& b) {
             return a.until < b.until;
         });
-    const double left = std::min(first->remaining / first->rate, FlowPath::NEVER / 4.0);
+    const double left =
+        std::min(first->remaining / first->rate, static_cast<double>(FlowPath::NEVER) / 4);
     if (static_cast<double>(stops->until - m_updated) < left)
     {
         m_finish = Simulator::Schedule(TimeStep(stops->until - m_updated),

@@ -199,7 +199,7 @@ double
 FlowNs3Window::GetSlowestAlone(uint64_t bytes, double byteTime, double roundTrip) const
 {
     const auto segment = static_cast<double>(m_segmentBytes);
-    const auto limit = static_cast<double>(m_limit / m_segmentBytes * m_segmentBytes);
+    const auto limit = static_cast<double>(m_limit - m_limit % m_segmentBytes);
     double window = std::min(static_cast<double>(m_segments) * segment, limit);
     auto left = static_cast<double>(bytes);
     double stalled = 0;

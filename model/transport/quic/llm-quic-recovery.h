@@ -35,7 +35,7 @@ class QuicRecovery
     }
 
     void OnSent(QuicPacket packet);
-    void OnAck(QuicSpace space, const QuicAck& ack);
+    void OnAck(QuicSpace which, const QuicAck& ack);
 
     /// The space's keys are gone. Without Handshake keys, the handshake is confirmed.
     void Discard(QuicSpace space);
