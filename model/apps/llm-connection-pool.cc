@@ -9,6 +9,7 @@
 
 #include "ns3/inet-socket-address.h"
 #include "ns3/inet6-socket-address.h"
+#include "ns3/llm-error.h"
 #include "ns3/log.h"
 #include "ns3/simulator.h"
 
@@ -176,6 +177,11 @@ ConnectionPool::ConnectionPool(Ptr<LlmTransport> transport,
     {
         m_tls = settings.tls ? CreateObject<LlmTls>() : nullptr;
         m_http2 = settings.http2 ? CreateObject<LlmHttp2>() : nullptr;
+    }
+    if (m_http2 && transport->GetInstanceTypeId().GetName() == "ns3::LlmUdpTransport")
+    {
+        LlmWarn("under HTTP/2 the udp transport sees frames and no tokens, so it repeats none and "
+                "holds all to one window; leave ns3::LlmClient::Http at 1.1 for udp");
     }
 }
 

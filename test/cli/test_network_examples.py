@@ -68,3 +68,16 @@ def test_a_script_brings_its_own_transport(tmp_path: Path, flags: list[str], hop
                for row in table(tmp_path / "results/chunked/requests.csv")
                ) == pytest.approx(0.02 * hops)
     assert result["mean_downlink_ms"] == pytest.approx(20 * hops)
+
+
+@pytest.mark.parametrize("flags, warning", [
+    ("--transport=udp --http=2", "--http at 1.1"),
+    ("--transport=quic --tls=false", "--tls had no effect"),
+    ("--network=none --http=2", "--http had no effect"),
+    ("--servers=2 --fabricMtu=9000 --transport=quic", "--fabricMtu had no effect"),
+    ("--servers=2 --fabricMtu=9000 --tcp=ns3", "--fabricMtu had no effect"),
+])
+def test_a_setting_that_a_transport_cannot_honour_is_named(tmp_path: Path, flags: str,
+                                                           warning: str) -> None:
+    done = succeed(tmp_path, "--policy=chunked", "--numRequests=2", *flags.split())
+    assert warning in done.stderr

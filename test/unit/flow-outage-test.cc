@@ -181,6 +181,22 @@ TEST_F(FlowOutage, MessagesAndTokensFollowATrace)
     }
 }
 
+TEST_F(FlowOutage, WarnsOfABriefOutageInALongMessageAndOfALinkThatStandsStill)
+{
+    Prepare(2.03, 0.02, "flow", "linux");
+    callers[0].SendAt(1, Data(400'000));
+    RunFor(20);
+    EXPECT_TRUE(Warned("repairs that coarsely"));
+    Reset();
+
+    Build("1ms", "1Gbps", "1Gbps");
+    AddTrace(GetAccess(), "time_s,rate_mbps\n0,8\n1.5,0.000001\n50,8\n");
+    ConnectAll();
+    callers[0].SendAt(1, Data(100));
+    RunFor(100);
+    EXPECT_TRUE(Warned("stood still"));
+}
+
 TEST_F(FlowOutage, RefusesATraceWithLossAndWarnsOfALateOutage)
 {
     [[maybe_unused]] LeakAllowance allowance;

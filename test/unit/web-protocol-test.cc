@@ -123,6 +123,16 @@ TEST_P(WebOver, APromptBeyondTheWindowWaitsForUpdates)
     }
 }
 
+TEST_P(WebOver, ALongPromptMovesAWindowARoundTrip)
+{
+    Build(GetParam(), "2", false);
+    SendAt(client, 0, 80'000, 1);
+    SendAt(AddClient(servers.Get(0), client->GetNode()), 1000, 160'000, 1);
+    Simulator::Run();
+    // The longer one has 320,000 bytes more, which is five windows.
+    EXPECT_EQ(CountRoundTrips(1) - CountRoundTrips(0), 5);
+}
+
 TEST_P(WebOver, ACancellationResetsItsStreamAlone)
 {
     Build(GetParam(), "2", false);

@@ -241,6 +241,16 @@ EstimateRequests(const Settings& settings)
     return settings.GetText(attributes::TRACE).empty() ? DEFAULT_REQUESTS : HUGE_VAL;
 }
 
+/// Whether any transport's packets can grow with the MTU.
+bool
+SendsLargePackets(const Settings& settings)
+{
+    const bool tcp = UsesTransport(settings, "tcp") || UsesTransport(settings, "flow");
+    return (tcp && (settings.GetText("ns3::LlmTcpTransport::Profile") != "ns3" ||
+                    settings.Find("ns3::TcpSocket::SegmentSize"))) ||
+           settings.Find("ns3::LlmQuicTransport::DatagramBytes");
+}
+
 bool
 WasUsed(const Setting& setting,
         const Settings& settings,
@@ -269,9 +279,9 @@ WasUsed(const Setting& setting,
                !IsUnused(*setting.parsed.value);
     }
     const bool network = !standardScenario || settings.GetText(attributes::NETWORK) != "none";
-    if ((key == attributes::TRANSPORT || key == "ns3::LlmClient::Http" ||
-         key == "ns3::LlmClient::Tls") &&
-        !network)
+    const bool layer = key == "ns3::LlmClient::Http" || key == "ns3::LlmClient::Tls";
+    if (((layer || key == attributes::TRANSPORT) && !network) ||
+        (layer && standardScenario && settings.GetText(attributes::TRANSPORT) == "quic"))
     {
         return false;
     }
@@ -279,6 +289,10 @@ WasUsed(const Setting& setting,
     if (standardScenario &&
         (key == topology + "FabricQueueSize" || key == topology + "FabricEcnThreshold") &&
         UsesOnlyFlow(settings))
+    {
+        return false;
+    }
+    if (standardScenario && key == topology + "FabricMtu" && !SendsLargePackets(settings))
     {
         return false;
     }

@@ -368,6 +368,12 @@ FlowLink::Transmit(int64_t time, uint32_t bytes)
     if (m_trace)
     {
         m_freeAt = GetSendEnd(start, (bytes + m_framingBytes) * m_slowdown - m_framingBytes);
+        if (m_freeAt - start > GetSecond())
+        {
+            LlmWarn("a link stood still for over a second, where TCP would time out and may give "
+                    "up; the flow transport only waits; use the tcp transport, or a rate of 0 for "
+                    "an outage");
+        }
         return m_lastArrival = std::max(m_lastArrival, GetArrival(start, bytes));
     }
     m_freeAt = start + static_cast<int64_t>(busy * m_slowdown);

@@ -5,6 +5,7 @@
 #include "llm-flow-network.h"
 #include "llm-flow-pipe.h"
 
+#include "ns3/llm-error.h"
 #include "ns3/simulator.h"
 
 #include <algorithm>
@@ -82,6 +83,12 @@ FlowPipe::Retransmit()
     {
         GiveUp();
         return;
+    }
+    if (retry.timeouts < 2 && m_window->GetSent() - m_received > m_settings.segmentSize)
+    {
+        LlmWarn("an outage shorter than TCP's timeouts cut a message of several segments; the flow "
+                "transport repairs that coarsely, so mean network times may be off by a third; use "
+                "the tcp transport for such outages");
     }
     ++m_epoch;
     EndRecovery();

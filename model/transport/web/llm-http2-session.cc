@@ -291,7 +291,7 @@ void
 Http2Session::Consume(Windows& windows, uint32_t stream, uint32_t bytes)
 {
     windows.used += bytes;
-    if (windows.used > m_receiveWindow / 2)
+    if (bytes > 0 && windows.used >= m_receiveWindow / 2)
     {
         SendFrame({FrameKind::WINDOW_UPDATE, stream, std::exchange(windows.used, 0), {}, {}});
     }
