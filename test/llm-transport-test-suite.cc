@@ -335,12 +335,17 @@ class LossRefusedCase : public NetworkCase
   private:
     void DoRun() override
     {
+        Build(0.02);
+        Simulator::Stop(Seconds(1));
+        Simulator::Run();
+        LlmRequest request;
+        request.promptTokens = 100;
+        request.outputTokens = 5;
         std::string message;
+        // Outside an event, which ns-3 would leak as the error passed through it.
         try
         {
-            Build(0.02);
-            SendAt(1, 100, 5);
-            Simulator::Run();
+            m_client->Send(request);
         }
         catch (const LlmError& error)
         {

@@ -23,10 +23,16 @@ constexpr double LINGER_SECONDS = 1;
 using SentCallback = Callback<void, const LlmRequest&>;
 using OutcomeCallback = Callback<void, const LlmRequest&, const LlmClientOutcome&>;
 
-void
-StopIfAnswered(ApplicationContainer clients, std::shared_ptr<uint64_t> open)
+struct OpenRequests
 {
-    if (*open == 0 && LlmClientHelper::IsWorkloadExhausted(clients))
+    ApplicationContainer clients;
+    uint64_t count{0};
+};
+
+void
+StopIfAnswered(std::shared_ptr<OpenRequests> open)
+{
+    if (open->count == 0 && LlmClientHelper::IsWorkloadExhausted(open->clients))
     {
         Simulator::Stop();
     }
@@ -64,18 +70,22 @@ ReportProgress(const ApplicationContainer& clients, std::optional<uint64_t> tota
 void
 StopWhenAnswered(const ApplicationContainer& clients)
 {
-    const auto open = std::make_shared<uint64_t>(0);
-    const auto onSent = [=](const LlmRequest& request) { *open += request.attempt == 1 ? 1 : 0; };
+    const auto open = std::make_shared<OpenRequests>(OpenRequests{clients});
+    // The clients hold the callbacks, which hold the clients.
+    Simulator::ScheduleDestroy([open] { open->clients = ApplicationContainer(); });
+    const auto onSent = [=](const LlmRequest& request) {
+        open->count += request.attempt == 1 ? 1 : 0;
+    };
     const auto onOutcome = [=](const LlmRequest&, const LlmClientOutcome& outcome) {
-        if (!outcome.willRetry && --*open == 0)
+        if (!outcome.willRetry && --open->count == 0)
         {
-            Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, clients, open);
+            Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, open);
         }
     };
     Connect(clients, "Sent", SentCallback(onSent));
     Connect(clients, "Outcome", OutcomeCallback(onOutcome));
     // A workload may be empty.
-    Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, clients, open);
+    Simulator::Schedule(Seconds(LINGER_SECONDS), &StopIfAnswered, open);
 }
 
 } // namespace ns3::llm
